@@ -1,0 +1,1 @@
+"""What sensors send and analysts decide, read into alerts and labels."""

@@ -1,0 +1,1 @@
+"""Training together without sharing alerts. No transport lives here."""

@@ -1,0 +1,1 @@
+"""What keeps an alert from closing: confusing clusters, the miss budget, rules."""

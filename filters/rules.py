@@ -1,0 +1,98 @@
+"""An entity's own exceptions. A rule changes an alert's action, never its verdict."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from functools import lru_cache
+from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
+from typing import Literal
+
+from msgspec import Struct
+
+from alerts.alert import Details
+from alerts.errors import TriageError
+
+Effect = Literal["escalate", "never_close", "close"]
+
+_STRONGEST_FIRST: tuple[Effect, ...] = ("escalate", "never_close", "close")
+
+
+class Rule(Struct, frozen=True):
+    """It matches an alert that meets every condition it names."""
+
+    id: str
+    effect: Effect
+    rule_id: str | None = None
+    src_net: str | None = None
+    dest_net: str | None = None
+    sensor: str | None = None
+    family: str | None = None
+    expires: datetime | None = None
+
+    def matches(self, details: Details, family: str | None) -> bool:
+        return (
+            (self.rule_id is None or self.rule_id == details.rule_id)
+            and (self.sensor is None or self.sensor == details.sensor)
+            and (self.family is None or self.family == family)
+            and (self.src_net is None or _within(details.src_ip, self.src_net))
+            and (self.dest_net is None or _within(details.dest_ip, self.dest_net))
+        )
+
+    @property
+    def narrow(self) -> bool:
+        """Only a rule this exact may close what the model does not call benign."""
+        return self.rule_id is not None and (self.src_net is not None or self.sensor is not None)
+
+
+def check(rule: Rule, now: datetime) -> None:
+    """Refuse a rule that cannot match, or that would close too widely."""
+    conditions = (rule.rule_id, rule.src_net, rule.dest_net, rule.sensor, rule.family)
+    if all(condition is None for condition in conditions):
+        raise TriageError("a rule needs a rule id, a network, a sensor or a family to match")
+    if any(condition is not None and not condition.strip() for condition in conditions):
+        raise TriageError("a rule with an empty condition matches nothing")
+    if rule.expires is not None and rule.expires <= now:
+        raise TriageError("the rule's expiry is in the past")
+    try:
+        networks = [_network(net) for net in (rule.src_net, rule.dest_net) if net is not None]
+    except ValueError as error:
+        raise TriageError(f"{error}; write a network like 192.0.2.0/24") from None
+    if len({network.version for network in networks}) > 1:
+        raise TriageError("no alert goes between an IPv4 and an IPv6 network")
+    if rule.effect == "close":
+        if any(network.prefixlen == 0 for network in networks):
+            raise TriageError("a close rule cannot name the whole internet as its network")
+        if not networks and rule.sensor is None:
+            raise TriageError("a close rule needs a network or a sensor")
+
+
+def in_force(rules: Iterable[Rule], now: datetime) -> list[Rule]:
+    """The unexpired rules, ordered so that the first to match an alert is the one that counts."""
+    current = (rule for rule in rules if rule.expires is None or rule.expires > now)
+    return sorted(current, key=lambda rule: (_STRONGEST_FIRST.index(rule.effect), not rule.narrow))
+
+
+def first_match(rules: Iterable[Rule], details: Details, family: str | None) -> Rule | None:
+    for rule in rules:
+        if rule.matches(details, family):
+            return rule
+    return None
+
+
+def _within(address: str | None, network: str) -> bool:
+    parsed = _address(address) if address else None
+    return parsed is not None and parsed in _network(network)
+
+
+@lru_cache(maxsize=4096)
+def _network(text: str) -> IPv4Network | IPv6Network:
+    return ip_network(text)
+
+
+@lru_cache(maxsize=16384)
+def _address(text: str) -> IPv4Address | IPv6Address | None:
+    try:
+        address = ip_address(text)
+    except ValueError:
+        return None
+    # A dual-stack server logs an IPv4 client as ::ffff:192.0.2.1.
+    return (address.ipv4_mapped or address) if isinstance(address, IPv6Address) else address

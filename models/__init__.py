@@ -1,0 +1,1 @@
+"""What is learnt from labels, and inference with it. Only `training` imports torch."""

@@ -1,0 +1,1 @@
+"""Training with torch. Nothing that scores imports this package."""

@@ -1,0 +1,1 @@
+"""The only package that touches a network, a database or the clock."""

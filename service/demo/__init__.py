@@ -1,0 +1,1 @@
+"""A synthetic fleet in a throwaway home."""

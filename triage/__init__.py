@@ -1,0 +1,1 @@
+"""From alerts to verdicts: profiles, the engine, the decision, and its evaluation."""
