@@ -21,3 +21,8 @@ def kernel(function: _Function) -> _Function:
     # Sums may be reordered, which lets them use vector lanes; NaN and infinity keep their meaning.
     options = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
     return cast(_Function, numba.njit(cache=True, nogil=True, **options)(function))
+
+
+def inlined(function: _Function) -> _Function:
+    """A step of a kernel, which the compiler must merge into the loop that calls it."""
+    return cast(_Function, numba.njit(forceinline=True, error_model="numpy")(function))

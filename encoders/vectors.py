@@ -1,0 +1,67 @@
+"""Sparse vectors of unit length: what corrections and confusing clusters are made of."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from encoders.kernel import Floats, Ints, kernel
+
+BUCKETS = 1 << 16
+
+Buckets = NDArray[np.uint16]
+
+
+class Vectors(NamedTuple):
+    """Row `i` has `values[bounds[i]:bounds[i + 1]]` in the same slice of `buckets`."""
+
+    bounds: Ints
+    buckets: Buckets
+    values: Floats
+
+    @property
+    def rows(self) -> int:
+        return len(self.bounds) - 1
+
+    def row(self, index: int) -> tuple[Buckets, Floats]:
+        span = slice(self.bounds[index], self.bounds[index + 1])
+        return self.buckets[span], self.values[span]
+
+    def take(self, rows: Ints) -> "Vectors":
+        return Vectors(*_take(self.bounds, self.buckets, self.values, rows))
+
+
+def weigh(bounds: Ints, buckets: Buckets, idf: Floats) -> Vectors:
+    """Presence times IDF, scaled to unit length."""
+    return Vectors(bounds, buckets, _unit_weights(bounds, buckets, idf))
+
+
+@kernel
+def _unit_weights(bounds: Ints, buckets: Buckets, idf: Floats) -> Floats:
+    values = np.empty(len(buckets), np.float32)
+    for row in range(len(bounds) - 1):
+        present, weights = buckets[bounds[row] : bounds[row + 1]], values[bounds[row] :]
+        squares = np.float32(0)
+        for i in range(len(present)):
+            weights[i] = idf[present[i]]
+            squares += weights[i] * weights[i]
+        scale = np.float32(1) / np.sqrt(squares)
+        for i in range(len(present)):
+            weights[i] *= scale
+    return values
+
+
+@kernel
+def _take(
+    bounds: Ints, buckets: Buckets, values: Floats, rows: Ints
+) -> tuple[Ints, Buckets, Floats]:
+    taken = np.zeros(len(rows) + 1, np.int64)
+    for i, row in enumerate(rows):
+        taken[i + 1] = taken[i] + bounds[row + 1] - bounds[row]
+    new_buckets, new_values = np.empty(taken[-1], np.uint16), np.empty(taken[-1], np.float32)
+    for i, row in enumerate(rows):
+        source, target = np.uint64(bounds[row]), np.uint64(taken[i])
+        for step in range(np.uint64(taken[i + 1] - taken[i])):
+            new_buckets[target + step] = buckets[source + step]
+            new_values[target + step] = values[source + step]
+    return taken, new_buckets, new_values
