@@ -1,0 +1,75 @@
+"""Each entity's profile on the live model. Redis holds copies; this is the authority."""
+
+from datetime import datetime
+from hashlib import sha256
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import asdict
+from sqlalchemy import JSON, Column, Connection, LargeBinary, Table, Text, select
+
+from alerts.alert import Kind
+from service.store.schema import Moment, entity_column, metadata
+
+profiles = Table(
+    "profiles",
+    metadata,
+    entity_column(primary_key=True),
+    Column("kind", Text, primary_key=True),
+    Column("id", Text, nullable=False),
+    Column("model", Text, nullable=False),
+    Column("digest", Text, nullable=False),
+    Column("fitted", Moment, nullable=False),
+    Column("summary", JSON, nullable=False),
+    Column("certificate", LargeBinary, nullable=False),
+    Column("blob", LargeBinary, nullable=False),
+)
+
+
+class Entry(Struct, frozen=True):
+    entity: str
+    kind: Kind
+    id: str
+    model: str
+    digest: str
+    """Of the blob. A copy with another digest is not this profile."""
+    fitted: datetime
+
+
+def digest(blob: bytes) -> str:
+    return sha256(blob).hexdigest()
+
+
+def put(
+    connection: Connection, entry: Entry, summary: dict[str, Any], certificate: bytes, blob: bytes
+) -> None:
+    delete(connection, entity=entry.entity, kind=entry.kind)
+    row = {**asdict(entry), "summary": summary, "certificate": certificate, "blob": blob}
+    connection.execute(profiles.insert(), row)
+
+
+def delete(connection: Connection, **equal: str) -> None:
+    connection.execute(profiles.delete().filter_by(**equal))
+
+
+def every(connection: Connection, **equal: str) -> list[Entry]:
+    query = select(*(profiles.c[field] for field in Entry.__struct_fields__)).filter_by(**equal)
+    return [Entry(*row) for row in connection.execute(query.order_by("entity", "kind"))]
+
+
+def blob(connection: Connection, entry: Entry) -> bytes:
+    return bytes(_column(connection, entry, "blob"))
+
+
+def summary(connection: Connection, entry: Entry) -> dict[str, Any]:
+    return dict(_column(connection, entry, "summary"))
+
+
+def certificates(connection: Connection) -> dict[tuple[str, Kind], bytes]:
+    query = select(profiles.c.entity, profiles.c.kind, profiles.c.certificate)
+    return {(entity, kind): found for entity, kind, found in connection.execute(query)}
+
+
+def _column(connection: Connection, entry: Entry, name: str) -> Any:
+    query = select(profiles.c[name]).filter_by(entity=entry.entity, kind=entry.kind)
+    return connection.execute(query).scalar_one()

@@ -1,0 +1,38 @@
+"""Single facts about the whole installation, and the counter that tells processes to look again."""
+
+from typing import Any
+
+from sqlalchemy import JSON, BigInteger, Column, Connection, Table, Text, select
+
+from service.store.database import upsert
+from service.store.schema import metadata
+
+facts = Table(
+    "facts",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("value", JSON, nullable=False),
+)
+changes = Table("changes", metadata, Column("count", BigInteger, nullable=False))
+
+STOPPED = "closing stopped"
+
+
+def get(connection: Connection, name: str) -> Any:
+    return connection.scalar(select(facts.c.value).where(facts.c.name == name))
+
+
+def put(connection: Connection, name: str, value: Any) -> None:
+    insert = upsert(connection, facts).values(name=name, value=value)
+    connection.execute(
+        insert.on_conflict_do_update(index_elements=["name"], set_={"value": insert.excluded.value})
+    )
+
+
+def announce(connection: Connection) -> None:
+    """Call this after changing anything that scoring reads, late in the same transaction."""
+    connection.execute(changes.update().values(count=changes.c.count + 1))
+
+
+def announcements(connection: Connection) -> int:
+    return int(connection.execute(select(changes.c.count)).scalar_one())
