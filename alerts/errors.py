@@ -7,3 +7,7 @@ class TriageError(Exception):
 
 class RecordError(TriageError):
     """One record cannot be read. The records around it are not affected."""
+
+
+class LimitError(TriageError):
+    """A request or a file is too large to be read at all."""
