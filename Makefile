@@ -1,0 +1,43 @@
+# Needs only make and Python 3.11 or later. Each target sets up what it needs in .venv.
+
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt
+
+.PHONY: demo test lint kafka constraints
+
+demo: .venv/product
+	$(BIN)/soc-triage demo $(ARGS)
+
+test: .venv/dev
+	$(BIN)/pytest $(ARGS)
+
+lint: .venv/dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# A broker on 127.0.0.1:9092 to try things against. Needs Java 17 and Maven.
+kafka: .venv/product
+	$(BIN)/python -m tests.servers.kafka
+
+# Pin the newest versions that pyproject.toml allows.
+constraints: $(BIN)/uv
+	$(BIN)/uv pip compile pyproject.toml --all-extras --python $(BIN)/python --upgrade \
+		--quiet --no-header --no-annotate --output-file constraints.txt
+
+$(BIN)/uv:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("needs Python 3.11 or later: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check uv
+
+.venv/product: pyproject.toml constraints.txt | $(BIN)/uv
+	@echo "Installing soc-triage into .venv. PyTorch is large, so the first run takes a while."
+	$(INSTALL) --editable .
+	@touch $@
+
+.venv/dev: pyproject.toml constraints.txt | $(BIN)/uv
+	@echo "Installing soc-triage and its test tools into .venv."
+	$(INSTALL) --editable '.[dev]'
+	@touch $@

@@ -1,0 +1,219 @@
+"""Apache Kafka, from Maven Central. `python -m tests.servers.kafka` runs one to try things on."""
+
+import asyncio
+import contextlib
+import hashlib
+import secrets
+import signal
+import sys
+import tempfile
+import time
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from pathlib import Path
+from subprocess import run
+from typing import Any
+
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, ConsumerRecord, TopicPartition
+from aiokafka.admin import AIOKafkaAdminClient, NewTopic
+
+from tests.servers.certificate import write_certificate
+from tests.servers.server import HOST, NotInstalledError, Server, find, free_port, wait_until
+
+_POM = Path(__file__).with_name("pom.xml")
+_CACHE = Path(__file__).parents[2] / ".cache"
+# The optimising compiler and a parallel collector would cost more CPU than the tests' traffic.
+_JVM = ["-Xmx768m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData"]
+_LOGGING = """
+appender.out.type=Console
+appender.out.name=out
+rootLogger.level=WARN
+rootLogger.appenderRef.out.ref=out
+logger.start.name=kafka.server.KafkaRaftServer
+logger.start.level=INFO
+"""
+
+
+def _jars() -> Path:
+    folder = _CACHE / f"kafka-{hashlib.sha256(_POM.read_bytes()).hexdigest()[:8]}"
+    if not folder.exists():
+        maven = find("mvn", "Maven (Debian: maven)")
+        _CACHE.mkdir(exist_ok=True)
+        partial = Path(tempfile.mkdtemp(dir=_CACHE))
+        goal = ["dependency:copy-dependencies", "-DincludeScope=runtime"]
+        run([maven, "-q", "-B", "-f", _POM, *goal, f"-DoutputDirectory={partial}"], check=True)
+        partial.rename(folder)
+    return folder
+
+
+class Kafka(Server):
+    """One broker with three listeners.
+
+    `bootstrap` is plain. `tls_bootstrap` wants `certificate` and `key` from the client.
+    `sasl_bootstrap` is TLS with PLAIN and both SCRAMs, for `username` and `password`.
+    """
+
+    username = "triage"
+
+    def __init__(self, port: int | None = None) -> None:
+        super().__init__(port)
+        java = find("java", "Java 17 or later (Debian: default-jre-headless)")
+        self._java = [java, *_JVM, "-Dlog4j2.configurationFile=log.properties"]
+        self._java += ["-cp", f"{_jars()}/*"]
+        self.bootstrap = f"{HOST}:{self.port}"
+        self.tls_bootstrap = f"{HOST}:{free_port()}"
+        self.sasl_bootstrap = f"{HOST}:{free_port()}"
+        self.password = secrets.token_hex(12)
+
+    def prepare(self) -> None:
+        self.certificate, self.key = write_certificate(self.folder)
+        (self.folder / "keystore.pem").write_text(
+            self.key.read_text() + self.certificate.read_text()
+        )
+        (self.folder / "log.properties").write_text(_LOGGING)
+        (self.folder / "server.properties").write_text(
+            "".join(f"{name}={value}\n" for name, value in self._properties().items())
+        )
+        tool = ["kafka.tools.StorageTool", "format", "--standalone", "-c", "server.properties"]
+        login = f"[name={self.username},password={self.password}]"
+        users = [f"--add-scram=SCRAM-SHA-{bits}={login}" for bits in (256, 512)]
+        self.run([*self._java, *tool, f"--cluster-id={secrets.token_hex(10)}AA", *users])
+
+    def _properties(self) -> dict[str, object]:
+        controller = f"{HOST}:{free_port()}"
+        listeners = (
+            f"PLAINTEXT://{self.bootstrap},SSL://{self.tls_bootstrap},"
+            f"SASL_SSL://{self.sasl_bootstrap},CONTROLLER://{controller}"
+        )
+        sasl, security = "listener.name.sasl_ssl", "org.apache.kafka.common.security"
+        plain = f"{security}.plain.PlainLoginModule required"
+        scram = f"{security}.scram.ScramLoginModule required;"
+        return {
+            "process.roles": "broker,controller",
+            "node.id": 1,
+            "log.dirs": "data",
+            "listeners": listeners,
+            "advertised.listeners": listeners,
+            "listener.security.protocol.map": (
+                "PLAINTEXT:PLAINTEXT,SSL:SSL,SASL_SSL:SASL_SSL,CONTROLLER:PLAINTEXT"
+            ),
+            "controller.listener.names": "CONTROLLER",
+            "controller.quorum.bootstrap.servers": controller,
+            "offsets.topic.replication.factor": 1,
+            "offsets.topic.num.partitions": 1,
+            "transaction.state.log.replication.factor": 1,
+            "transaction.state.log.min.isr": 1,
+            "transaction.state.log.num.partitions": 1,
+            "share.coordinator.state.topic.replication.factor": 1,
+            "share.coordinator.state.topic.min.isr": 1,
+            "group.initial.rebalance.delay.ms": 0,
+            "group.min.session.timeout.ms": 1000,
+            "message.max.bytes": 16 << 20,  # Lets a test send what the worker must refuse.
+            "log.cleaner.dedupe.buffer.size": 2 << 20,
+            "log.index.size.max.bytes": 1 << 20,
+            "num.network.threads": 1,
+            "num.io.threads": 2,
+            "ssl.keystore.type": "PEM",
+            "ssl.keystore.location": "keystore.pem",
+            "ssl.truststore.type": "PEM",
+            "ssl.truststore.location": self.certificate.name,
+            "listener.name.ssl.ssl.client.auth": "required",
+            "sasl.enabled.mechanisms": "PLAIN,SCRAM-SHA-256,SCRAM-SHA-512",
+            f"{sasl}.plain.sasl.jaas.config": f'{plain} user_{self.username}="{self.password}";',
+            f"{sasl}.scram-sha-256.sasl.jaas.config": scram,
+            f"{sasl}.scram-sha-512.sasl.jaas.config": scram,
+        }
+
+    def command(self) -> list[str]:
+        return [*self._java, "kafka.Kafka", "server.properties"]
+
+    def ready(self) -> bool:
+        return "Kafka Server started" in self.log.read_text()
+
+    def admin(self, call: Callable[[AIOKafkaAdminClient], Awaitable[Any]]) -> Any:
+        return asyncio.run(self._admin(call))
+
+    async def _admin(self, call: Callable[[AIOKafkaAdminClient], Awaitable[Any]]) -> Any:
+        client = AIOKafkaAdminClient(bootstrap_servers=self.bootstrap)
+        try:
+            await client.start()
+            return await call(client)
+        finally:
+            await client.close()
+
+    def topics(self) -> list[str]:
+        return self.admin(lambda client: client.list_topics())
+
+    def create(self, *topics: str, partitions: int = 1) -> None:
+        new = [NewTopic(topic, partitions, 1) for topic in topics]
+        self.admin(lambda client: client.create_topics(new))
+        wait_until(lambda: set(topics) <= set(self.topics()), f"{topics} to exist")
+
+    def delete(self, topic: str) -> None:
+        self.admin(lambda client: client.delete_topics([topic]))
+
+    def send(
+        self,
+        topic: str,
+        values: Iterable[bytes | None],
+        headers: Sequence[tuple[str, bytes]] = (),
+        codec: str | None = None,
+    ) -> None:
+        async def produce() -> None:
+            async with AIOKafkaProducer(
+                bootstrap_servers=self.bootstrap,
+                compression_type=codec,
+                enable_idempotence=True,
+                max_request_size=16 << 20,
+                max_batch_size=1 << 18,
+            ) as producer:
+                acks = [
+                    await producer.send(topic, value, None if value else b"", headers=[*headers])
+                    for value in values
+                ]
+                await asyncio.gather(*acks)
+
+        asyncio.run(produce())
+
+    def read(self, *topics: str, count: int = 0, seconds: float = 120) -> list[ConsumerRecord]:
+        """All that the topics hold, once that is at least `count` records."""
+        deadline = time.monotonic() + seconds
+        while len(records := asyncio.run(self._contents(topics))) < count:
+            if time.monotonic() > deadline:
+                raise TimeoutError(f"{topics} hold {len(records)} records, not {count}")
+            time.sleep(0.3)
+        return records
+
+    async def _contents(self, topics: Sequence[str]) -> list[ConsumerRecord]:
+        partitions = [
+            TopicPartition(topic["topic"], partition["partition"])
+            for topic in await self._admin(lambda client: client.describe_topics())
+            if topic["topic"] in topics
+            for partition in topic["partitions"]
+        ]
+        records: list[ConsumerRecord] = []
+        if not partitions:
+            return records
+        async with AIOKafkaConsumer(
+            bootstrap_servers=self.bootstrap, auto_offset_reset="earliest", fetch_max_wait_ms=20
+        ) as consumer:
+            consumer.assign(partitions)
+            for partition, end in (await consumer.end_offsets(partitions)).items():
+                while await consumer.position(partition) < end:
+                    fetched = await consumer.getmany(partition, timeout_ms=1000)
+                    records += fetched.get(partition, [])
+        return records
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        with contextlib.suppress(KeyboardInterrupt), Kafka(port=9092) as kafka:
+            print("Kafka is up. Ctrl-C stops it and deletes its data. In another terminal:")
+            print(f"  export TRIAGE_KAFKA_BOOTSTRAP={kafka.bootstrap}", flush=True)
+            signal.pause()
+    except (NotInstalledError, RuntimeError) as error:
+        sys.exit(str(error))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,108 @@
+"""A real server process on loopback, which a test can stop and start again."""
+
+import random
+import shutil
+import signal
+import socket
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Self, TypeVar
+
+HOST = "127.0.0.1"
+
+T = TypeVar("T")
+
+
+class NotInstalledError(Exception):
+    """A program is missing. The message says what to install."""
+
+
+def find(program: str, install: str) -> str:
+    path = shutil.which(program)
+    if path is None:
+        raise NotInstalledError(f"needs {program}: install {install}")
+    return path
+
+
+def free_port() -> int:
+    """A port below the ephemeral range, so that no client takes it while its server is down."""
+    while True:
+        port = random.SystemRandom().randrange(15_000, 32_000)
+        with socket.socket() as probe:
+            try:
+                probe.bind((HOST, port))
+            except OSError:
+                continue
+        return port
+
+
+def wait_until(condition: Callable[[], T], what: str, seconds: float = 120) -> T:
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"waited {seconds:.0f} s for {what}")
+        time.sleep(0.1)
+    return result
+
+
+class Server:
+    """Runs inside a `with` block. Its port and data last through `stop` and `start`."""
+
+    stop_signal = signal.SIGTERM
+    user: str | None = None
+
+    def __init__(self, port: int | None = None) -> None:
+        self.port = port or free_port()
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def prepare(self) -> None:
+        """Fill `self.folder` before the first start."""
+
+    def command(self) -> list[str]:
+        raise NotImplementedError
+
+    def ready(self) -> bool:
+        with socket.socket() as probe:
+            return probe.connect_ex((HOST, self.port)) == 0
+
+    def __enter__(self) -> Self:
+        self.folder = Path(tempfile.mkdtemp(prefix=f"soc-triage-{type(self).__name__.lower()}-"))
+        self.log = self.folder / "server.log"
+        try:
+            self.prepare()
+            self.start()
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.stop()
+        shutil.rmtree(self.folder)
+
+    def start(self) -> None:
+        with self.log.open("wb") as log:
+            self._process = process = subprocess.Popen(
+                self.command(), stdout=log, stderr=log, cwd=self.folder, user=self.user
+            )
+        name = type(self).__name__
+        wait_until(lambda: process.poll() is not None or self.ready(), f"{name} to start")
+        if process.poll() is not None:
+            raise RuntimeError(f"{name} did not start:\n{self.log.read_text()[-3000:]}")
+
+    def stop(self) -> None:
+        if self._process is not None:
+            self._process.send_signal(self.stop_signal)
+            self._process.wait()
+            self._process = None
+
+    def run(self, command: list[str]) -> None:
+        """Run one of the server's own tools, as the server's user."""
+        done = subprocess.run(
+            command, capture_output=True, text=True, cwd=self.folder, user=self.user
+        )
+        if done.returncode:
+            raise RuntimeError(f"{command[0]} failed:\n{done.stdout}{done.stderr}")
