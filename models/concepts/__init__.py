@@ -1,0 +1,1 @@
+"""Attack concepts: described in words, placed in a shared space, and recognised by indicators."""

@@ -1,0 +1,56 @@
+"""One kind of attack, as a person describes it."""
+
+import tomllib
+from typing import Annotated
+
+import msgspec
+from msgspec import Meta, Struct
+
+from alerts.errors import TriageError
+from models.concepts.spelling import spell
+
+MAX_FILE_BYTES = 128 * 1024
+SHORTEST_INDICATOR = 3
+
+_Name = Annotated[str, Meta(pattern=r"\A[A-Za-z0-9][A-Za-z0-9._-]*\Z", max_length=64)]
+_Description = Annotated[str, Meta(pattern=r"\S", max_length=2000)]
+_Strings = Annotated[tuple[Annotated[str, Meta(max_length=256)], ...], Meta(max_length=1000)]
+
+
+class Concept(Struct, frozen=True, forbid_unknown_fields=True, cache_hash=True):
+    name: _Name
+    """What verdicts carry as `family`."""
+    goal: _Description
+    symptoms: _Description
+    evasion: _Description
+    indicators: _Strings
+    """Any one of these strings names the concept."""
+    hints: _Strings = ()
+    """Strings that also occur in ordinary traffic, and so count only together."""
+    references: _Strings = ()
+    """MITRE ATT&CK and CAPEC ids."""
+    added: bool = False
+    """A user added it, so its indicators outrank the catalogue and the model."""
+
+    @property
+    def descriptions(self) -> tuple[str, str, str]:
+        return self.goal, self.symptoms, self.evasion
+
+
+def parse_concept(document: bytes) -> Concept:
+    """Read a concept from TOML. Raises `TriageError`, naming the field at fault."""
+    if len(document) > MAX_FILE_BYTES:
+        raise TriageError(f"a concept may take at most {MAX_FILE_BYTES // 1024} KiB")
+    try:
+        concept = msgspec.convert(tomllib.loads(document.decode("utf-8-sig")), Concept)
+    except msgspec.ValidationError as error:
+        raise TriageError(f"not a concept: {error}") from None
+    except (ValueError, RecursionError) as error:
+        raise TriageError(f"not valid TOML: {error}") from None
+    if not concept.indicators:
+        raise TriageError("a concept needs at least one indicator")
+    for strings, shortest in ((concept.indicators, SHORTEST_INDICATOR), (concept.hints, 1)):
+        for string in strings:
+            if len(spell(string).symbols) < shortest:
+                raise TriageError(f"{string!r} is so short that it would match ordinary traffic")
+    return concept
