@@ -12,7 +12,7 @@ from models.concepts.spelling import spell
 MAX_FILE_BYTES = 128 * 1024
 SHORTEST_INDICATOR = 3
 
-_Name = Annotated[str, Meta(pattern=r"\A[A-Za-z0-9][A-Za-z0-9._-]*\Z", max_length=64)]
+_Name = Annotated[str, Meta(pattern=r"\A\w([\w .-]*\w)?\Z", max_length=64)]
 _Description = Annotated[str, Meta(pattern=r"\S", max_length=2000)]
 _Strings = Annotated[tuple[Annotated[str, Meta(max_length=256)], ...], Meta(max_length=1000)]
 
