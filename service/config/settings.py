@@ -6,16 +6,18 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError
+from pydantic import ConfigDict, Field, SecretStr, ValidationError
 
 from alerts.errors import TriageError
+from service.config.kafka import KafkaSettings
+from service.config.logs import LogSettings
 from service.config.values import DatabaseUrl, HashingKeys, PublicKeys, RedisUrl, SigningKey, WebUrl
 
 PREFIX = "TRIAGE_"
 FILE_SUFFIX = "_file"
 
 
-class Settings(BaseModel):
+class Settings(KafkaSettings, LogSettings):
     """Anything secret is a `SecretStr`, which prints as stars."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", hide_input_in_errors=True)
