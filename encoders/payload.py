@@ -13,14 +13,13 @@ from encoders.kernel import Bytes, Hashes, Ints, kernel
 from encoders.key import Key
 from encoders.normalise import fold, normalise
 from encoders.passages import passages
-from encoders.siphash import SLACK, combine, hash_pieces
-from encoders.text import Text
+from encoders.siphash import SLACK, combine, hash_pieces, hash_strings
 from encoders.vectors import BUCKETS, Buckets
 
 VERSION = 1
 """Stored in every bundle. Any change to the buckets that an alert gets needs a new one."""
 
-_CHUNK, _RULE, _PORT = (np.uint64(namespace) for namespace in range(11, 14))
+_CHUNK, _RULE = np.uint64(11), np.uint64(12)
 _FIRST_EPHEMERAL_PORT = 32768
 # A byte starts at most one token, one pair and one chunk, and the rule and port come on top.
 _FEATURES_PER_BYTE = 3 + FEATURES_PER_TOKEN
@@ -40,26 +39,22 @@ class EncodedPayloads(Encoded):
 def encode(key: Key, alerts: Sequence[Alert]) -> EncodedPayloads:
     text = normalise([alert.content for alert in alerts])
     rows = passages(text.data, text.offsets)
-    rules = Text.of([(alert.details.rule_id or "").encode(errors="replace") for alert in alerts])
+    rules = hash_strings(key, [alert.details.rule_id or "" for alert in alerts])
     ports = np.array([alert.details.dest_port or 0 for alert in alerts], np.int64)
-    context = _context(key.words, np.pad(rules.data, (0, SLACK)), rules.offsets, ports)
+    context = _context(rules, hash_strings(key, ["port"])[0], ports)
     bounds, buckets, prints, groups = _encode(key.words, text.data, rows, context)
     whole = slice(len(alerts))
     return EncodedPayloads(text, prints[whole], groups[whole], bounds, buckets, rows[:, 0].copy())
 
 
 @kernel
-def _context(key: Hashes, rules: Bytes, offsets: Ints, ports: Ints) -> Hashes:
+def _context(rules: Hashes, port_namespace: np.uint64, ports: Ints) -> Hashes:
     """Each alert's rule and port as features; 0 for a port that names no service."""
-    hashes = np.empty(len(ports), np.uint64)
-    hash_pieces(key, rules, offsets, hashes, np.empty_like(hashes))
-    nothing = np.empty(1, np.uint64)
-    hash_pieces(key, rules, np.zeros(2, np.int64), nothing, np.empty_like(nothing))
     context = np.zeros((len(ports), _CONTEXT_FEATURES), np.uint64)
     for alert, port in enumerate(ports):
-        context[alert, 0] = combine(hashes[alert], _RULE)
+        context[alert, 0] = combine(rules[alert], _RULE)
         if 0 < port < _FIRST_EPHEMERAL_PORT:
-            context[alert, 1] = combine(combine(nothing[0], _PORT), np.uint64(port))
+            context[alert, 1] = combine(port_namespace, np.uint64(port))
     return context
 
 

@@ -1,15 +1,27 @@
 """SipHash-2-4 of many short pieces at once."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from encoders.kernel import Bytes, Hashes, Ints, inlined, kernel
+from encoders.key import Key
+from encoders.text import Text
 
 SLACK = 16
 """Bytes that must follow the last piece: pieces are read eight bytes at a time."""
 
 _U = np.uint64
 _State = tuple[np.uint64, np.uint64, np.uint64, np.uint64]
+
+
+def hash_strings(key: Key, strings: Sequence[str]) -> Hashes:
+    pieces = [string.encode("utf-8", "surrogatepass") for string in strings]
+    data, offsets = Text.of([*pieces, bytes(SLACK)])
+    hashes, spare = np.empty((2, len(strings)), np.uint64)
+    hash_pieces(key.words, data, offsets[:-1], hashes, spare)
+    return hashes
 
 
 @kernel

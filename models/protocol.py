@@ -1,0 +1,94 @@
+"""What a model of any kind offers. Nothing past this seam asks which kind it has."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+
+from alerts.alert import Kind
+from alerts.label import Label
+from encoders.kernel import Floats, Ints
+from encoders.vectors import Vectors
+
+Tensors = dict[str, Floats]
+
+
+@dataclass(frozen=True)
+class Readout:
+    """What a model sees in a batch.
+
+    `vectors`, `logits` and `owners` have a row for each alert, followed by one for each further
+    passage of an alert. The other arrays have a row for each alert.
+    """
+
+    vectors: Vectors
+    logits: Floats
+    owners: Ints
+    hidden: Floats
+    """Where each alert lies in the model's own space."""
+    signals: Mapping[str, Floats]
+    """Named signs of novelty, each higher for a stranger alert."""
+    families: Ints
+    """An index into the model's `concepts`, or -1."""
+
+    @property
+    def alerts(self) -> int:
+        return len(self.hidden)
+
+    def worst(self, scores: Floats) -> Floats:
+        """For each alert, the highest of its passages' scores."""
+        worst = scores[: self.alerts].copy()
+        np.maximum.at(worst, self.owners[self.alerts :], scores[self.alerts :])
+        return worst
+
+
+class Model(Protocol):
+    """Built from its tensors and concept names; raises KeyError or ValueError if they are amiss."""
+
+    @property
+    def concepts(self) -> Sequence[str]: ...
+
+    @property
+    def risk_weight(self) -> float:
+        """The share of `p_attack` in `risk`. The rest is `zds`."""
+
+    def read(self, encoded: Any) -> Readout:
+        """Run on what this kind's encoder made of a batch."""
+
+
+@dataclass(frozen=True)
+class Measures:
+    """How some weights do on some labels."""
+
+    loss: float
+    accuracy: float
+    reconstruction: float
+    """The autoencoder's error for flows, the alignment loss for payloads."""
+
+
+class Learner(Protocol):
+    """The steps of training, cut so that only tensors and counts pass between their owners."""
+
+    @property
+    def kind(self) -> Kind: ...
+
+    @property
+    def concepts(self) -> Sequence[str]: ...
+
+    def statistics(self, labels: Sequence[Label]) -> Tensors:
+        """Shares of these labels, each in 0..1, so that any owners' statistics can be averaged."""
+
+    def constants(self, statistics: Tensors, count: int) -> Tensors:
+        """The tensors that training leaves alone, from the statistics of `count` labels."""
+
+    def initial(self, constants: Tensors, seed: int) -> Tensors:
+        """The weights that training starts from."""
+
+    def prepare(self, labels: Sequence[Label], constants: Tensors, seed: int) -> Any:
+        """Labels in the form that `train` and `measure` take."""
+
+    def train(self, weights: Tensors, examples: Any, seed: int) -> Tensors:
+        """The weights after one round's work on one owner's examples."""
+
+    def measure(self, weights: Tensors, examples: Any) -> Measures: ...

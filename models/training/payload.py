@@ -1,0 +1,165 @@
+"""How one owner of labels trains the payload model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch.nn import functional
+
+from alerts.alert import Kind
+from alerts.label import Label
+from encoders.kernel import Floats, Ints
+from encoders.key import Key
+from encoders.payload import encode
+from encoders.vectors import BUCKETS, Vectors, weigh
+from models.concepts.prototypes import Prototypes
+from models.padding import padded_copies
+from models.payload import WIDTH
+from models.protocol import Measures, Tensors
+from models.training.sparse import SparseLayer
+
+INNER_WIDTH = 32
+BATCH = 128
+FEWEST_STEPS = 24
+SPARSE_RATE = 0.2
+HEAD_RATE = 0.004
+ALIGNMENT_WEIGHT = 1.0
+
+_ENCODED_AT_ONCE = 8192
+_NO_TARGET = -1
+
+
+@dataclass(frozen=True)
+class Examples:
+    vectors: Vectors
+    attack: Floats
+    concept: Ints
+    """A row of `targets`, or `_NO_TARGET` for an attack of no known family."""
+    targets: Floats
+
+
+class PayloadLearner:
+    kind: Kind = "payload"
+
+    def __init__(self, key: Key, prototypes: Prototypes) -> None:
+        self.concepts = prototypes.names
+        self._key = key
+        self._prototypes = prototypes
+        self._index = {name: index for index, name in enumerate(prototypes.names)}
+
+    def statistics(self, labels: Sequence[Label]) -> Tensors:
+        counts = np.zeros(BUCKETS)
+        for start in range(0, len(labels), _ENCODED_AT_ONCE):
+            alerts = [label.alert for label in labels[start : start + _ENCODED_AT_ONCE]]
+            encoded = encode(self._key, alerts)
+            counts += np.bincount(encoded.buckets[: encoded.bounds[len(alerts)]], minlength=BUCKETS)
+        concepts = self._concepts_of(labels)
+        named = np.bincount(concepts[concepts >= 0], minlength=len(self.concepts) + 1)[:-1]
+        return {
+            "frequency": (counts / len(labels)).astype(np.float32),
+            "families": (named / len(labels)).astype(np.float32),
+        }
+
+    def constants(self, statistics: Tensors, count: int) -> Tensors:
+        return {
+            "idf": 1 + np.log((1 + count) / (1 + count * statistics["frequency"])),
+            "family_labels": count * statistics["families"],
+            "prototypes": self._prototypes.vectors,
+            "disagreement": self._prototypes.disagreement,
+        }
+
+    def initial(self, constants: Tensors, seed: int) -> Tensors:
+        random = np.random.default_rng(seed)
+        # The first layer starts at zero, so a bucket that nobody has seen says nothing.
+        weights = {
+            "first.weight": np.zeros((BUCKETS, WIDTH), np.float32),
+            "first.bias": np.full(WIDTH, 0.1, np.float32),
+        }
+        for name, inputs, outputs in (
+            ("inner", WIDTH, INNER_WIDTH),
+            ("attack", INNER_WIDTH, 1),
+            ("concept", WIDTH, constants["prototypes"].shape[1]),
+        ):
+            spread = inputs**-0.5
+            weights[f"{name}.weight"] = random.normal(0, spread, (outputs, inputs)).astype("f4")
+            weights[f"{name}.bias"] = np.zeros(outputs, np.float32)
+        return weights
+
+    def prepare(self, labels: Sequence[Label], constants: Tensors, seed: int) -> Examples:
+        labels = [*labels, *padded_copies(labels, seed)]
+        encoded = encode(self._key, [label.alert for label in labels])
+        bounds = encoded.bounds[: len(labels) + 1]
+        prototypes = constants["prototypes"]
+        return Examples(
+            weigh(bounds, encoded.buckets[: bounds[-1]].copy(), constants["idf"]),
+            np.array([label.attack for label in labels], np.float32),
+            self._concepts_of(labels),
+            # Benign alerts are drawn to the origin, so a short projection means no family.
+            targets=np.vstack([prototypes, np.zeros_like(prototypes[:1])]),
+        )
+
+    def train(self, weights: Tensors, examples: Examples, seed: int) -> Tensors:
+        first = SparseLayer(weights["first.weight"].copy(), SPARSE_RATE)
+        head = {name: tensor.clone().requires_grad_() for name, tensor in _head(weights).items()}
+        optimiser = torch.optim.Adam(head.values(), HEAD_RATE, fused=True)
+        for rows in _batches(examples.vectors.rows, seed):
+            batch = examples.vectors.take(rows)
+            embedded = first.forward(batch).requires_grad_()
+            _, attack_loss, alignment_loss = _losses(head, embedded, examples, rows)
+            optimiser.zero_grad()
+            torch.autograd.backward(attack_loss + ALIGNMENT_WEIGHT * alignment_loss)
+            optimiser.step()
+            first.step(batch, embedded)
+        trained = {name: tensor.detach().numpy() for name, tensor in head.items()}
+        return {"first.weight": first.table, **trained}
+
+    def measure(self, weights: Tensors, examples: Examples) -> Measures:
+        embedded = SparseLayer(weights["first.weight"], 0).forward(examples.vectors)
+        every = np.arange(examples.vectors.rows)
+        logits, attack_loss, alignment_loss = _losses(_head(weights), embedded, examples, every)
+        return Measures(
+            loss=float(attack_loss + ALIGNMENT_WEIGHT * alignment_loss),
+            accuracy=float(np.mean((logits.numpy() > 0) == examples.attack)),
+            reconstruction=float(alignment_loss),
+        )
+
+    def _concepts_of(self, labels: Sequence[Label]) -> Ints:
+        origin = len(self.concepts)
+        return np.array(
+            [
+                self._index.get(label.family or "", _NO_TARGET) if label.attack else origin
+                for label in labels
+            ],
+            np.int64,
+        )
+
+
+def _head(weights: Tensors) -> dict[str, torch.Tensor]:
+    return {name: torch.tensor(array) for name, array in weights.items() if name != "first.weight"}
+
+
+def _batches(count: int, seed: int) -> list[Ints]:
+    """One pass in random order; several where one would be too few steps to learn from."""
+    random = np.random.default_rng(seed)
+    batches: list[Ints] = []
+    while len(batches) < FEWEST_STEPS:
+        batches += np.array_split(random.permutation(count), -(-count // BATCH))
+    return batches
+
+
+def _losses(
+    head: dict[str, torch.Tensor], embedded: torch.Tensor, examples: Examples, rows: Ints
+) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
+    """The logits, their cross-entropy, and Tri-LLM's alignment loss."""
+
+    def layer(name: str, inputs: torch.Tensor) -> torch.Tensor:
+        return functional.linear(inputs, head[f"{name}.weight"], head[f"{name}.bias"])
+
+    first = embedded + head["first.bias"]
+    logits = first[:, 0] + layer("attack", layer("inner", first.relu()).relu())[:, 0]
+    attack = torch.from_numpy(examples.attack[rows])
+    concept = examples.concept[rows]
+    misses = (layer("concept", first) - torch.from_numpy(examples.targets[concept])).square().sum(1)
+    alignment = (misses * torch.from_numpy(concept != _NO_TARGET)).mean()
+    return logits, functional.binary_cross_entropy_with_logits(logits, attack), alignment
