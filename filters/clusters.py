@@ -1,0 +1,78 @@
+"""Confusing clusters: where an entity's labels are mixed and its model really errs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from encoders.kernel import Floats, Ints, kernel
+from encoders.vectors import BUCKETS, Buckets, Vectors
+
+MAJORITY = 0.8
+CENTROID_WEIGHTS = 64
+
+_Index = tuple[NDArray[np.uint32], NDArray[np.uint16], Floats]
+
+
+def is_mixed(attacks: Any, benign: Any) -> Any:
+    """Whether the commoner label holds under 80%, for counts or arrays of counts."""
+    return np.maximum(attacks, benign) < MAJORITY * (attacks + benign)
+
+
+@dataclass(frozen=True)
+class Centroids:
+    """Each row is scaled so that a vector is in its cluster when their dot product reaches 1."""
+
+    buckets: Buckets
+    weights: Floats
+
+    @classmethod
+    def stack(cls, rows: Sequence[tuple[Buckets, Floats]]) -> "Centroids":
+        buckets = np.zeros((len(rows), CENTROID_WEIGHTS), np.uint16)
+        weights = np.zeros((len(rows), CENTROID_WEIGHTS), np.float32)
+        for at, (row_buckets, row_weights) in enumerate(rows):
+            buckets[at, : len(row_buckets)] = row_buckets
+            weights[at, : len(row_weights)] = row_weights
+        return cls(buckets, weights)
+
+    def match(self, vectors: Vectors, rows: Ints) -> Ints:
+        """The cluster that each of `rows` is deepest in, or -1."""
+        if not len(self.buckets):
+            return np.full(len(rows), -1)
+        return _match(*vectors, rows, *self._index, len(self.buckets))
+
+    @cached_property
+    def _index(self) -> _Index:
+        """For each bucket, the centroids that have it and their weights."""
+        order = np.argsort(self.buckets, axis=None, kind="stable")
+        starts = np.append(0, np.cumsum(np.bincount(self.buckets.ravel(), minlength=BUCKETS)))
+        owners = order // CENTROID_WEIGHTS
+        return starts.astype(np.uint32), owners.astype(np.uint16), self.weights.ravel()[order]
+
+
+@kernel
+def _match(
+    bounds: Ints,
+    buckets: Buckets,
+    values: Floats,
+    rows: Ints,
+    starts: NDArray[np.uint32],
+    owners: NDArray[np.uint16],
+    weights: Floats,
+    centroids: int,
+) -> Ints:
+    matched = np.full(len(rows), -1)
+    depths = np.zeros(centroids, np.float32)
+    for i, row in enumerate(rows):
+        depths[:] = 0
+        for at in range(np.uint64(bounds[row]), np.uint64(bounds[row + 1])):
+            bucket = np.uint64(buckets[at])
+            for posting in range(starts[bucket], starts[bucket + np.uint64(1)]):
+                depths[owners[posting]] += weights[posting] * values[at]
+        deepest = depths.argmax()
+        if depths[deepest] >= 1:
+            matched[i] = deepest
+    return matched

@@ -1,0 +1,56 @@
+"""What an entity has already said about exactly this content."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from alerts.label import Label
+from encoders.kernel import Bools, Bytes, Hashes
+from filters.clusters import is_mixed
+
+ONCE_AN_ATTACK = 1
+"""Some label calls it an attack, so the model never closes it."""
+DISPUTED = 2
+DECIDED_ATTACK = 4
+DECIDED_BENIGN = 8
+"""What analysts have decided since the history outweighs both the history and the model."""
+SETTLED = 16
+"""Decided under a case or ticket, which lifts this content out of any confusing cluster."""
+
+
+@dataclass(frozen=True)
+class Precedents:
+    fingerprints: Hashes
+    """In rising order."""
+    flags: Bytes
+
+    @classmethod
+    def of(cls, labels: Sequence[Label], fingerprints: Hashes) -> "Precedents":
+        distinct, content = np.unique(fingerprints, return_inverse=True)
+
+        def tally(chosen: Bools) -> np.ndarray:
+            return np.bincount(content[chosen], minlength=len(distinct))
+
+        attack = np.array([label.attack for label in labels], np.bool_)
+        recent = np.array([label.origin != "history" for label in labels], np.bool_)
+        ticketed = np.array([label.ticket is not None for label in labels], np.bool_)
+        heard = recent | (tally(recent) == 0)[content]
+        attacks, benign = tally(heard & attack), tally(heard & ~attack)
+        disputed = is_mixed(attacks, benign)
+        decided = (tally(recent) > 0) & ~disputed
+        flags = (
+            ONCE_AN_ATTACK * (tally(attack) > 0)
+            + DISPUTED * disputed
+            + np.where(attacks > benign, DECIDED_ATTACK, DECIDED_BENIGN) * decided
+            + SETTLED * (decided & (tally(recent & ticketed) > 0))
+        )
+        return cls(distinct[flags > 0], flags[flags > 0].astype(np.uint8))
+
+    def find(self, fingerprints: Hashes) -> Bytes:
+        """Each fingerprint's flags; 0 where there is no precedent."""
+        if not len(self.flags):
+            return np.zeros(len(fingerprints), np.uint8)
+        at = np.searchsorted(self.fingerprints[:-1], fingerprints)
+        flags: Bytes = self.flags[at] * (self.fingerprints[at] == fingerprints)
+        return flags

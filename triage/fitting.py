@@ -1,0 +1,93 @@
+"""Fitting an entity's profile to its labels."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from alerts.label import Label
+from encoders.kernel import Bools, Floats, Ints
+from filters.budget import certify
+from filters.clustering import find_clusters
+from filters.precedents import DISPUTED, Precedents
+from models import correction
+from models.bundle import Bundle
+from models.novelty import FEWEST_KNOWN, Reference
+from models.padding import padded_copies
+from models.protocol import Readout
+from triage.profile import Profile, Summary
+
+DECISION_WEIGHT = 4.0
+"""An analyst's decision counts as this many labels of the history: it is newer, and on purpose."""
+
+_CROSS_CHECKS = 4
+
+
+def fit_profile(bundle: Bundle, labels: Sequence[Label]) -> Profile:
+    """`labels` are one entity's, of the bundle's kind and placed in folds. There may be none."""
+    # One order, whatever the store's, gives one profile. Decisions lead: they seed clusters first.
+    labels = sorted(labels, key=lambda x: (x.origin == "history", x.episode, x.alert.id, x.attack))
+    lessons = _Lessons(bundle, labels)
+    own = np.arange(len(labels))
+    readout, attack, episodes = lessons.readout, lessons.attack[own], lessons.episodes[own]
+
+    certifying = np.flatnonzero([label.fold == "certify" for label in labels])
+    blind = lessons.fit(~(lessons.attack & np.isin(lessons.episodes, episodes[certifying])))
+    days = np.array([label.day.toordinal() if label.day else 0 for label in labels], np.int64)
+    certificate = certify(lessons.scores(blind)[certifying], episodes[certifying], days[certifying])
+
+    ids = [label.alert.id for label in labels]
+    clusters, centroids = find_clusters(lessons.vectors(own), attack, lessons.errors()[own], ids)
+    precedents = Precedents.of(labels, lessons.fingerprints[own])
+    disputed = int(np.count_nonzero(precedents.flags & DISPUTED))
+    known = np.flatnonzero([label.fold != "certify" for label in labels])
+    return Profile(
+        Summary(
+            bundle.manifest.kind, bundle.id, len(labels), int(attack.sum()), disputed, (*clusters,)
+        ),
+        lessons.fit(np.ones_like(lessons.attack)),
+        blind,
+        centroids,
+        precedents,
+        certificate,
+        Reference.fit(readout, known).tensors if len(known) >= FEWEST_KNOWN else {},
+        frozenset(filter(None, (label.alert.details.rule_id for label in labels))),
+    )
+
+
+class _Lessons:
+    """The labels, followed by their padded copies, as the model reads them."""
+
+    def __init__(self, bundle: Bundle, labels: Sequence[Label]) -> None:
+        labels = [*labels, *padded_copies(labels, seed=0)]
+        encoded = bundle.encode([label.alert for label in labels])
+        self.fingerprints = encoded.fingerprints
+        self.readout: Readout = bundle.model.read(encoded)
+        self.vectors = self.readout.vectors.take
+        self.attack: Bools = np.array([label.attack for label in labels], np.bool_)
+        self.episodes: Ints = np.array([label.episode for label in labels], np.int64)
+        self._priors = correction.prior(self.readout.logits)
+        owners = self.readout.owners
+        weights = np.where([label.origin == "history" for label in labels], 1, DECISION_WEIGHT)
+        self._weights = weights[owners].astype(np.float32)
+        # Every passage of a benign alert is benign, but not every passage of an attack attacks.
+        self._weights[len(labels) :] *= ~self.attack[owners[len(labels) :]]
+
+    def fit(self, chosen: Bools) -> Floats:
+        owners = self.readout.owners
+        weights = self._weights * chosen[owners]
+        return correction.fit(self.readout.vectors, self._priors, self.attack[owners], weights)
+
+    def scores(self, coefficients: Floats) -> Floats:
+        every = np.arange(self.readout.vectors.rows)
+        logits = correction.apply(coefficients, self.readout.vectors, self._priors, every)
+        return self.readout.worst(logits)
+
+    def errors(self) -> Bools:
+        """Which labels a correction gets wrong when it is fitted without their episode."""
+        wrong = np.zeros_like(self.attack)
+        # The episode's low digits chose its fold, so its high bits choose here.
+        parts = (self.episodes >> 32) % _CROSS_CHECKS
+        for part in range(_CROSS_CHECKS):
+            held = parts == part
+            wrong |= held & ((self.scores(self.fit(~held)) >= 0) != self.attack)
+        return wrong

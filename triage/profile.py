@@ -1,0 +1,88 @@
+"""What is fitted for one entity on one model. It never enters a shared bundle."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from msgspec import Struct
+
+from alerts.alert import Kind
+from alerts.errors import TriageError
+from encoders.kernel import Floats
+from filters.budget import Certificate
+from filters.clustering import Cluster
+from filters.clusters import Centroids
+from filters.precedents import Precedents
+from models.packing import content_id, pack, unpack
+from models.protocol import Tensors
+
+FORMAT = 1
+
+
+class Summary(Struct, frozen=True):
+    kind: Kind
+    model: str
+    """The bundle's id. A profile means nothing beside another bundle."""
+    labels: int
+    attacks: int
+    disputed: int
+    """Distinct contents whose own labels conflict. They abstain like a cluster."""
+    clusters: tuple[Cluster, ...]
+
+
+class _Note(Struct):
+    format: int
+    summary: Summary
+    rule_ids: list[str]
+
+
+@dataclass(frozen=True, eq=False)
+class Profile:
+    summary: Summary
+    correction: Floats
+    """Fitted to every label. It gives `p_attack`."""
+    blind_correction: Floats
+    """Fitted without the certify fold, which can so test the closing score that it gives."""
+    centroids: Centroids
+    precedents: Precedents
+    certificate: Certificate
+    reference: Tensors
+    """The zero-day reference; empty if the entity has too few labels for one of its own."""
+    rule_ids: frozenset[str]
+    """The sensor rules that the entity has labelled."""
+
+    @property
+    def model(self) -> str:
+        return self.summary.model
+
+    @cached_property
+    def id(self) -> str:
+        return content_id(self.to_bytes())
+
+    def to_bytes(self) -> bytes:
+        return pack(
+            _Note(FORMAT, self.summary, sorted(self.rule_ids)),
+            corrections={"full": self.correction, "blind": self.blind_correction},
+            centroids={"buckets": self.centroids.buckets, "weights": self.centroids.weights},
+            precedents=vars(self.precedents),
+            certificate=vars(self.certificate),
+            reference=self.reference,
+        )
+
+    @classmethod
+    def from_bytes(cls, blob: bytes) -> "Profile":
+        try:
+            note, groups = unpack(blob, _Note)
+            if note.format != FORMAT:
+                raise ValueError(f"it has format {note.format}; this release reads {FORMAT}")
+            return cls(
+                note.summary,
+                groups["corrections"]["full"],
+                groups["corrections"]["blind"],
+                Centroids(**groups["centroids"]),
+                Precedents(**groups["precedents"]),
+                Certificate(**groups["certificate"]),
+                groups.get("reference", {}),
+                frozenset(note.rule_ids),
+            )
+        except (KeyError, TypeError, ValueError) as error:
+            raise TriageError(f"the profile is malformed: {error}") from error
