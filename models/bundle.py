@@ -97,6 +97,11 @@ def unseal(blob: bytes, keys: Collection[Key], trusted: Collection[bytes]) -> Bu
     return Bundle(content_id(body), manifest, model, groups.get("reference", {}), key)
 
 
+def signer_of(blob: bytes) -> bytes:
+    """The raw public key that a bundle names as its signer. Only `unseal` shows that to be true."""
+    return blob[_SIGNER]
+
+
 def _verified(blob: bytes, trusted: Collection[bytes]) -> bytes:
     if not blob.startswith(_MAGIC):
         raise TriageError("this is not a soc-triage bundle")
