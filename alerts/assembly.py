@@ -1,0 +1,97 @@
+"""The last step of every reader: what is the same for an alert of any format."""
+
+import re
+from datetime import UTC, datetime, tzinfo
+from typing import Any
+
+from msgspec import Struct
+from msgspec.msgpack import Encoder
+from msgspec.structs import replace
+from xxhash import xxh3_128_hexdigest
+
+from alerts.alert import Alert, Details, Evidence
+from alerts.entity import DEFAULT_ENTITY, check_entity
+from alerts.limits import MAX_CONTENT_BYTES, MAX_TEXT
+from alerts.times import Inferred, exact, read_time, spell
+
+_pack = Encoder().encode
+_METHODS_WITH_BODY = (b"POST ", b"PUT ", b"PATCH ")
+_CONTENT_LENGTH = re.compile(rb"\n[Cc]ontent-[Ll]ength: *([0-9]{1,12})")
+
+
+class Context(Struct, gc=False):
+    """What is known of a record from outside it."""
+
+    entity: str | None
+    """None leaves it to the record."""
+    zone: tzinfo = UTC
+    now: float | None = None
+    received: float | None = None
+    """Kafka's timestamp, in seconds. Like `now`, it gives a missing year; it also stands in."""
+    day_first: bool | None = None
+    shipper_host: str | None = None
+    shipper_stamp: str | None = None
+
+
+def assemble(
+    context: Context,
+    details: Details,
+    evidence: Evidence,
+    content: bytes,
+    stamp: str | None,
+    own_id: str | None = None,
+    serial: Any = None,
+    partial: bool = False,
+    entity: str | None = None,
+) -> Alert:
+    """`serial` is whatever else tells apart two alerts that have no id of their own."""
+    entity = context.entity or check_entity(entity or DEFAULT_ENTITY)
+    extra = None
+    moment = stated = exact(stamp) if stamp else None
+    if moment is None and (stamp or context.shipper_stamp):
+        moment, inferred = _infer_time(stamp, context)
+        if inferred:
+            extra = {"time_inferred": inferred, "time_original": stamp or context.shipper_stamp}
+        else:
+            stated = moment
+    if not own_id or len(own_id) > MAX_TEXT:
+        # Of what was read and not of the bytes, so that no envelope and no label changes it.
+        when = stated or stamp or context.shipper_stamp
+        own_id = xxh3_128_hexdigest(_pack((entity, own_id, details, when, serial, content)))
+    if context.shipper_host and details.sensor is None:
+        details = replace(details, sensor=context.shipper_host)
+    if len(content) > MAX_CONTENT_BYTES:
+        content, partial = content[:MAX_CONTENT_BYTES], True
+    elif not content:
+        evidence = "metadata"
+    elif content.startswith(_METHODS_WITH_BODY) and _body_is_short(content):
+        partial = True
+    time = spell(moment) if moment else None
+    return Alert(own_id, entity, details, evidence, content, time, partial, extra)
+
+
+def _body_is_short(request: bytes) -> bool:
+    """A packet often ends before the request does, and the attack may be in the rest."""
+    head, _, body = request.partition(b"\r\n\r\n" if 13 in request else b"\n\n")
+    declared = _CONTENT_LENGTH.search(head)
+    return declared is not None and int(declared[1]) > len(body)
+
+
+def _infer_time(stamp: str | None, context: Context) -> tuple[datetime | None, Inferred | None]:
+    zone, near = context.zone, context.received or context.now
+    shipped, inferred = read_time(context.shipper_stamp or "", zone, near)
+    if not stamp:  # Fluent Bit and Filebeat move the sensor's time to a field of their own.
+        return shipped, inferred
+    if shipped and inferred != "year":
+        near = shipped.timestamp()
+    moment, inferred = read_time(stamp, zone, near, context.day_first)
+    if moment is None and (arrival := shipped or _received(context)):
+        return arrival, "arrival"
+    return moment, inferred
+
+
+def _received(context: Context) -> datetime | None:
+    # A producer may set any timestamp, and Kafka gives -1 for none.
+    if context.received is None or not 0 < context.received < 1e11:
+        return None
+    return datetime.fromtimestamp(context.received, UTC)

@@ -1,0 +1,120 @@
+"""Finding the sensor's record inside whatever the shippers have put around it."""
+
+import re
+from typing import Any, NamedTuple
+
+from alerts.errors import RecordError
+from alerts.fields import Record, by_plain_name, listed, pick, text
+from alerts.formats import FORMATS, Format
+from alerts.parsing import OBJECT_START, parse
+
+# The record as the sensor wrote it, which beats the half-converted fields beside it.
+_ORIGINALS = ("event.original", "_raw")
+_WRAPPERS = ("message", "log", "event", "json", "result", "_source", "notice", "signatures", "msg")
+_HOSTS = ("host", "host.name", "host.hostname", "hostname", "agent.name")
+_STAMPS = ("@timestamp", "time", "_time", "timestamp", "date")
+_ZEEK_FIELDS = ("uid", "uids", "fuid", "_path", "id", "id.orig_h", "id_orig_h", "peer", "host")
+_MAX_LAYERS = 6
+_UNKNOWN = "no alert in a format that we know; a native record needs a payload or a rule_id"
+
+# RFC 3164 and 5424, Logstash's plain codec, a container's log.
+_PREFIX = re.compile(
+    r"(?:[0-9]+ (?=<))?(?:<[0-9]{1,3}>(?:1 )?)?"
+    r"(?P<stamp>[A-Z][a-z]{2} +[0-9]+ [0-9:.]+|[0-9]{4}-[0-9-]+T\S+)"
+    r"(?: +(?!stdout |stderr )(?P<host>\w[\w.:-]*+)(?<!:)(?= |$))?"
+)
+
+
+class Envelope(NamedTuple):
+    layers: tuple[Record, ...] = ()
+    """The objects around a record, outermost first."""
+    host: str | None = None
+    stamp: str | None = None
+
+    def around(self, layer: Record) -> "Envelope":
+        # An inner layer is nearer to the sensor, so what it says counts for more.
+        host = next((name for path in _HOSTS if (name := text(pick(layer, path)))), self.host)
+        return Envelope((*self.layers, layer), host, text(pick(layer, *_STAMPS)) or self.stamp)
+
+
+class Found(NamedTuple):
+    format: Format
+    record: Record
+    envelope: Envelope
+    """Its layers end with the record itself, to which a shipper may have added fields."""
+
+    def field(self, *paths: str) -> Any:
+        values = (pick(layer, *paths) for layer in self.envelope.layers)
+        return next((value for value in values if value is not None), None)
+
+    def named(self, name: str) -> Any:
+        """One of our own fields, which may be added at the top of any layer, in any letter case."""
+        values = (by_plain_name(layer).get(name) for layer in self.envelope.layers)
+        return next((value for value in values if value not in (None, "")), None)
+
+
+def split(line: str, envelope: Envelope) -> tuple[list[Any], Envelope]:
+    """The JSON records in a text, and the envelope with what a log prefix before them says."""
+    prefix, values = parse(line)
+    if header := _PREFIX.match(prefix.strip()):
+        host = text(header["host"])
+        if len(values) > 1 and (name := text(pick(values[0], "name", "hostname"))):
+            host, values = name, values[1:]  # Logstash prints an ECS host as an object.
+        envelope = Envelope(envelope.layers, host or envelope.host, text(header["stamp"]))
+    return [record for value in values for record in listed(value)], envelope
+
+
+def unwrap(record: Any, outside: Envelope) -> list[Found]:
+    """The sensors' records in an object. An event that is not an alert may hold none."""
+    if not isinstance(record, dict):
+        raise RecordError("the record is not a JSON object")
+    if len(outside.layers) > _MAX_LAYERS:
+        raise RecordError(f"the record is inside more than {_MAX_LAYERS} envelopes")
+    envelope = outside.around(record)
+    failures: list[RecordError] = []
+    original = _inside(record, _ORIGINALS, envelope, failures)
+    if original:
+        return original
+    for known in FORMATS:
+        if known.recognises(record):
+            # The record's own `host` and `time` are its reader's to interpret.
+            host = text(pick(record, "host.name", "host.hostname")) or outside.host
+            stamp = text(record.get("@timestamp")) or outside.stamp
+            return [Found(known, record, Envelope(envelope.layers, host, stamp))]
+    wrapped = _inside(record, _WRAPPERS, envelope, failures)
+    if wrapped is not None:
+        return wrapped
+    if failures:
+        raise failures[0]
+    if original is not None or _is_no_alert(record):
+        return []
+    raise RecordError(_UNKNOWN)
+
+
+def _inside(
+    record: Record, paths: tuple[str, ...], envelope: Envelope, failures: list[RecordError]
+) -> list[Found] | None:
+    """What the first readable one of these fields holds. Most have other uses too."""
+    for path in paths:
+        inner = pick(record, path)
+        if isinstance(inner, dict) or (isinstance(inner, str) and OBJECT_START.search(inner)):
+            try:
+                records, around = (
+                    split(inner, envelope) if isinstance(inner, str) else ([inner], envelope)
+                )
+                return [found for record in records for found in unwrap(record, around)]
+            except RecordError as error:
+                if isinstance(inner, str) or str(error) != _UNKNOWN:
+                    failures.append(error)
+    return None
+
+
+def _is_no_alert(record: Record) -> bool:
+    """Only what says that it is something else is skipped. The unknown is an error."""
+    if text(record.get("event_type")) not in (None, "alert") and "message" not in record:
+        return True
+    if "metricset" in record or pick(record, "event.kind") in ("metric", "state"):
+        return True
+    if len(record) == 1 and isinstance(tagged := next(iter(record.values())), dict):
+        record = tagged  # zeek-kafka puts each record under the name of its log.
+    return "ts" in record and any(field in record for field in _ZEEK_FIELDS)

@@ -1,0 +1,134 @@
+"""Values out of a parsed record. Shippers retype freely, so a value that does not fit is None."""
+
+import math
+import re
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Annotated, Any
+
+import pybase64
+from msgspec import Meta
+
+from alerts.alert import Severity
+from alerts.limits import MAX_TEXT
+
+Record = dict[str, Any]
+Text = Annotated[str, Meta(max_length=MAX_TEXT)]
+Port = Annotated[int, Meta(ge=0, le=65535)]
+
+_WHOLE = re.compile(r"\s*(-?[0-9]{1,20})(?:\.0*)?\s*")
+_WORD = re.compile(r"[^\W_]+")
+_PROTOCOLS = {"1": "icmp", "6": "tcp", "17": "udp", "58": "ipv6-icmp", "132": "sctp"}
+_BY_PRIORITY: dict[int | None, Severity | None] = {
+    None: None,
+    0: None,
+    1: "critical",
+    2: "medium",
+    3: "low",
+}
+
+
+def pick(record: Any, *paths: str) -> Any:
+    """The first value found at these dotted paths. Keys may be nested, dotted or a mix."""
+    for path in paths:
+        value = _at(record, path)
+        if value is not None and value != "":
+            return value
+    return None
+
+
+def _at(record: Any, path: str) -> Any:
+    if not isinstance(record, dict):
+        return None
+    if path in record:
+        return record[path]
+    dot = path.find(".")
+    while dot > 0:
+        if (inner := record.get(path[:dot])) and (value := _at(inner, path[dot + 1 :])) is not None:
+            return value
+        dot = path.find(".", dot + 1)
+    return None
+
+
+def section(record: Any, *paths: str) -> Record:
+    value = pick(record, *paths)
+    return value if isinstance(value, dict) else {}
+
+
+def listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [] if value is None else [value]
+
+
+def text(value: Any, limit: int | None = MAX_TEXT) -> str | None:
+    """Valid Unicode without NUL, which PostgreSQL refuses, and short enough for a verdict."""
+    if isinstance(value, str):
+        return value[:limit].replace("\0", "").encode("utf-8", "replace").decode() or None
+    if isinstance(value, float) and math.isfinite(value):
+        return repr(value).removesuffix(".0")
+    return str(value)[:limit] if type(value) is int else None
+
+
+def integer(value: Any) -> int | None:
+    """Wazuh writes 80 as "80", and larger numbers with ".000000" after them."""
+    match = _WHOLE.fullmatch(text(value) or "")
+    return int(match[1]) if match else None
+
+
+def code(value: Any) -> str | None:
+    """An id that is often a number, so that a spreadsheet may have given it a decimal point."""
+    spelt = text(value)
+    match = _WHOLE.fullmatch(spelt or "")
+    return match[1] if match else spelt
+
+
+def port(value: Any) -> int | None:
+    number = integer(value)
+    return number if number is not None and 0 <= number <= 65535 else None
+
+
+def truth(value: Any) -> bool:
+    return value is True or (text(value) or "").lower() in ("true", "yes", "1")
+
+
+def protocol(name: str | None) -> str | None:
+    return (_PROTOCOLS.get(name) or name.lower()) if name else None
+
+
+def by_priority(priority: int | None) -> Severity | None:
+    """Suricata's and Snort's scale, on which 1 is worst and 0 means not set."""
+    return _BY_PRIORITY.get(priority, "info")
+
+
+def raw(value: Any) -> bytes:
+    """The bytes that a sensor logged as text, those that were not UTF-8 included."""
+    if not isinstance(value, str):
+        return value if isinstance(value, bytes) else (text(value) or "").encode()
+    try:
+        return value.encode("utf-8", "surrogateescape")
+    except UnicodeEncodeError:  # Half of a pair of \u escapes stands for no byte.
+        return value.encode("utf-8", "backslashreplace")
+
+
+def from_base64(value: Any) -> bytes | None:
+    """None if it is not base64, which may be broken into lines."""
+    if not isinstance(value, str):
+        return None
+    try:
+        return pybase64.b64decode(value.replace("\n", "").replace("\r", ""), validate=True)
+    except ValueError:
+        return None
+
+
+def plain(name: str) -> str:
+    """` Rule ID`, `rule-id` and `rule_id` are one name."""
+    return "_".join(_WORD.findall(name.casefold()))
+
+
+def by_plain_name(record: Mapping[str, Any]) -> Record:
+    return dict(zip(_plain_names(tuple(record)), record.values(), strict=True))
+
+
+@lru_cache(maxsize=16)
+def _plain_names(names: tuple[str, ...]) -> list[str]:
+    # Ours win: a shipper's `_id` or `_time` must not pass for the record's own.
+    return [name if name.startswith("_") else plain(name) for name in names]

@@ -1,0 +1,50 @@
+"""The formats that we read. To add one, write a module in `readers/` and list it here."""
+
+from collections.abc import Callable
+from typing import Protocol
+
+from alerts.alert import Alert
+from alerts.assembly import Context
+from alerts.fields import Record
+from alerts.readers import (
+    cicflowmeter,
+    coraza,
+    ecs,
+    modsecurity2,
+    modsecurity3,
+    native,
+    ocsf,
+    snort,
+    suricata,
+    wazuh,
+    zeek,
+)
+
+
+class Format(Protocol):
+    def recognises(self, record: Record) -> bool: ...
+
+    def read(self, record: Record, context: Context) -> Alert | None:
+        """None for an event of this format that is not an alert."""
+
+
+FORMATS: tuple[Format, ...] = (
+    suricata,
+    wazuh,
+    modsecurity2,
+    coraza,
+    modsecurity3,
+    ocsf,
+    snort,
+    zeek,
+    ecs,
+    cicflowmeter,
+    native,
+)
+"""The first to recognise a record reads it."""
+
+Shortcut = Callable[[bytes, Context], list[Alert] | None]
+
+SHORTCUTS: tuple[Shortcut, ...] = (suricata.read_bare, native.read_bare)
+"""Typed decoders for the two common cases. Each gives just what its format's `read` would, or
+leaves the record to that by returning None or raising."""

@@ -1,0 +1,138 @@
+"""Labelled records into labels. The first that cannot be read is an error, named by its line."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from datetime import date, datetime
+from typing import Any, get_args
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from alerts.alert import Alert
+from alerts.errors import RecordError
+from alerts.fields import code, text, truth
+from alerts.label import Label, Origin
+from alerts.outcomes import Vocabulary
+from alerts.reading import Entry, Reader, Unreadable, check_request_size, request_chunks
+
+_USUAL_WORDS = Vocabulary()
+
+
+class Decision(Struct, frozen=True):
+    """A label without its alert."""
+
+    attack: bool
+    family: str | None
+    origin: Origin
+    ticket: str | None
+    authorised: bool
+
+
+class Tally(Struct):
+    """What a file held besides labels."""
+
+    not_alerts: int = 0
+    skipped: int = 0
+
+
+def read_labels(
+    chunks: Iterable[bytes], entity: str | None, now: datetime, origin: Origin = "history"
+) -> list[Label]:
+    return list(labels_in(Reader().entries(chunks, entity, now), _USUAL_WORDS, origin, Tally()))
+
+
+def read_request_labels(
+    body: bytes, entity: str, now: datetime, reader: Reader | None = None
+) -> list[Label]:
+    entries = (reader or Reader()).entries(request_chunks(body), entity, now)
+    labels = []
+    for label in labels_in(entries, _USUAL_WORDS, "analyst", Tally()):
+        labels.append(label)
+        check_request_size(len(labels))
+    return labels
+
+
+def labels_in(
+    entries: Iterable[Entry | Unreadable | None], words: Vocabulary, origin: Origin, tally: Tally
+) -> Iterator[Label]:
+    """`origin` is for the records that state none."""
+    for entry in alerts_in(entries, tally):
+        try:
+            decision = decision_in(entry.found.named, words, origin, entry.alert.kind == "flow")
+            day = _day(entry.found.named("day"))
+        except RecordError as error:
+            raise RecordError(f"line {entry.line}: {error}") from None
+        if decision is None:
+            tally.skipped += 1
+        else:
+            yield label_of(entry.alert, decision, day)
+
+
+def alerts_in(entries: Iterable[Entry | Unreadable | None], tally: Tally) -> Iterator[Entry]:
+    """What would be scored in spite of a doubt is refused here, since labels are kept."""
+    repeats: Counter[str] = Counter()
+    entities: dict[str, str] = {}
+    for entry in entries:
+        if isinstance(entry, Unreadable):
+            raise RecordError(f"line {entry.line}: {entry.error}")
+        if entry is None:
+            tally.not_alerts += 1
+            continue
+        alert = entry.alert
+        twin = entities.setdefault(alert.entity.lower().rstrip("."), alert.entity)
+        if twin != alert.entity:
+            raise RecordError(
+                f"line {entry.line}: is the entity {alert.entity} the same as {twin}?"
+            )
+        _check_time(entry)
+        if alert.time is None and entry.found.named("id") is None:
+            # With no id and no time, equal rows are different alerts, and their labels may differ.
+            repeats[alert.id] += 1
+            if repeats[alert.id] > 1:
+                entry = entry._replace(alert=replace(alert, id=f"{alert.id}-{repeats[alert.id]}"))
+        yield entry
+
+
+def _check_time(entry: Entry) -> None:
+    notes = entry.alert.extra or {}
+    if entry.alert.details.format == "native" and notes.get("time_inferred") == "unreadable":
+        raise RecordError(
+            f"line {entry.line}: the time {notes['time_original']!a:.60} is ambiguous or "
+            "unreadable; write it like 2026-01-02T03:04:05Z, or pass --day-first or --month-first"
+        )
+
+
+def decision_in(
+    field: Callable[[str], Any], words: Vocabulary, origin: Origin, of_flow: bool = False
+) -> Decision | None:
+    """None if its label is one to skip."""
+    outcome, family = words.outcome(field("label"), of_flow)
+    if outcome == "skip":
+        return None
+    stated: Any = (text(field("origin")) or origin).strip().lower()
+    if stated not in get_args(Origin):
+        raise RecordError(f"unknown origin {stated!a:.80}; use history, audit or analyst")
+    attack = outcome == "attack"
+    authorised = outcome == "authorised" or truth(field("authorised"))
+    family = (text(field("family")) or "").strip() or family
+    return Decision(attack, family, stated, code(field("ticket")), authorised and not attack)
+
+
+def label_of(alert: Alert, decision: Decision, day: date | None = None) -> Label:
+    return Label(
+        alert=alert,
+        attack=decision.attack,
+        family=decision.family,
+        origin=decision.origin,
+        ticket=decision.ticket,
+        authorised=decision.authorised,
+        day=date.fromisoformat(alert.time[:10]) if alert.time else day,
+    )
+
+
+def _day(value: Any) -> date | None:
+    """Our export gives the day that a label ages from. Another `day` column is none of ours."""
+    try:
+        return date.fromisoformat(text(value) or "")
+    except ValueError:
+        return None

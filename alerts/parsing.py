@@ -1,0 +1,93 @@
+"""JSON as it arrives: behind a log prefix, several values at once, and not always UTF-8."""
+
+import json
+import re
+from typing import Any, NamedTuple
+
+from alerts.errors import RecordError
+from alerts.limits import MAX_DEPTH, TOO_DEEP
+
+# Snort leaves a comma behind when its first field does not apply to the packet.
+OBJECT_START = re.compile(r'\{\s*,?\s*"')
+_STRAY_COMMA = re.compile(r"\{\s*,")
+_BETWEEN = re.compile(r"[\s,\ufeff\0]*")
+_NOT_BRACKETS = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[^"\[\]{}]++', re.DOTALL)
+
+
+class Repeating(dict[str, Any]):
+    """An object in which a key occurs more than once."""
+
+    pairs: list[tuple[str, Any]]
+
+
+class Parsed(NamedTuple):
+    prefix: str
+    values: list[Any]
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    fields = dict(pairs)
+    if len(fields) == len(pairs):
+        return fields
+    repeating = Repeating(fields)
+    repeating.pairs = pairs
+    return repeating
+
+
+_decode = json.JSONDecoder(object_pairs_hook=_object, strict=False).raw_decode
+
+
+def as_text(data: bytes) -> str:
+    """`alerts.fields.raw` gives the very bytes back."""
+    return data.decode("utf-8", "surrogateescape")
+
+
+def parse(text: str) -> Parsed:
+    """The JSON values in a record's text, and whatever stands before the first."""
+    start = at = _start(text)
+    _check_depth(text[start:])
+    if stray := _STRAY_COMMA.match(text, start):
+        text = f"{text[:start]}{{{text[stray.end() :]}"
+    values = []
+    while at < len(text):
+        try:
+            value, at = _decode(text, at)
+        except json.JSONDecodeError as error:
+            raise RecordError(_complaint(error)) from None
+        except ValueError:
+            raise RecordError("invalid JSON: a number has too many digits") from None
+        values.append(value)
+        at = _skip(text, at)
+    return Parsed(text[:start], values)
+
+
+def _skip(text: str, at: int) -> int:
+    between = _BETWEEN.match(text, at)
+    return between.end() if between else at
+
+
+def _start(text: str) -> int:
+    at = _skip(text, 0)
+    opening = text[at : at + 1]
+    if opening in ("", "{") or (opening == "[" and text[_skip(text, at + 1) :][:1] in '{["]'):
+        return at
+    if found := OBJECT_START.search(text, at):
+        return found.start()
+    raise RecordError("not JSON, and no JSON object follows a log prefix")
+
+
+def _check_depth(text: str) -> None:
+    if text.count("{") + text.count("[") <= MAX_DEPTH:
+        return
+    depth = 0
+    for bracket in _NOT_BRACKETS.sub("", text):
+        depth = depth + 1 if bracket in "{[" else max(depth - 1, 0)
+        if depth > MAX_DEPTH:
+            raise RecordError(TOO_DEEP)
+
+
+def _complaint(error: json.JSONDecodeError) -> str:
+    rest = error.doc[error.pos :].strip()
+    if error.msg.startswith("Unterminated") or (len(rest) < 6 and not rest.endswith(("}", "]"))):
+        return "truncated JSON: the record ends early; a size limit on the way may have cut it"
+    return f"invalid JSON: {error.msg[0].lower()}{error.msg[1:]} at character {error.pos + 1}"

@@ -1,0 +1,223 @@
+"""From bytes to alerts: a Kafka message, a request's body, or a file of any length."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import UTC, datetime, tzinfo
+from typing import Any, NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from alerts.alert import Alert
+from alerts.assembly import Context
+from alerts.columns import WANTED, Columns
+from alerts.entity import DEFAULT_ENTITY, check_entity
+from alerts.envelopes import Envelope, Found, split, unwrap
+from alerts.errors import LimitError, RecordError
+from alerts.fields import pick, text
+from alerts.formats import SHORTCUTS
+from alerts.framing import Frame, Frames
+from alerts.limits import MAX_RECORD_BYTES, MAX_REQUEST_ALERTS, MAX_REQUEST_BYTES, TOO_LARGE
+from alerts.parsing import as_text
+from alerts.sources import decompressed, limited, pieces
+from alerts.tables import read_records
+
+_BACKSLASH = ord("\\")
+_BATCH = 4096
+_OUR_COLUMNS = Columns()
+_BARE = Envelope()
+_GIVE_UP_AFTER = 10_000
+"""Unreadable records, with no readable one before them: this is not a file of alerts."""
+
+
+class Unreadable(Struct, frozen=True, gc=False):
+    line: int
+    error: str
+
+
+class Batch(Struct):
+    alerts: list[Alert] = []
+    skipped: int = 0
+    """Events that are not alerts."""
+    errors: list[Unreadable] = []
+
+
+class Entry(NamedTuple):
+    """An alert with the record that it was read from, for those who need other fields of it."""
+
+    line: int
+    alert: Alert
+    found: Found
+
+
+class Reader:
+    """Recognises each record's format and envelope by itself.
+
+    `zone` is for sensors that log none. `entity_field` names the envelope field that holds the
+    entity where the caller gives none, and `passthrough` those to copy into the verdict.
+    """
+
+    def __init__(
+        self,
+        zone: tzinfo = UTC,
+        entity_field: str | None = None,
+        passthrough: Sequence[str] = (),
+        columns: Columns = _OUR_COLUMNS,
+    ) -> None:
+        self._zone = zone
+        self._entity_field = entity_field
+        self._passthrough = tuple(passthrough)
+        self._columns = columns
+        self._renaming = bool(columns.renames or columns.encoding)
+        self._shortcuts = () if entity_field or passthrough or self._renaming else SHORTCUTS
+
+    def read(self, data: bytes, entity: str | None, received: float | None = None) -> list[Alert]:
+        """A Kafka message's alerts. `received` is its timestamp, in seconds."""
+        if len(data) > MAX_RECORD_BYTES:
+            raise RecordError(TOO_LARGE)
+        context = Context(entity and check_entity(entity), self._zone, None, received)
+        if (alerts := self._by_shortcut(data, context)) is not None:
+            return alerts
+        values, envelope = split(as_text(data), _BARE)
+        found = [found for value in values for found in unwrap(value, envelope)]
+        return [alert for one in found if (alert := self._alert(one, context))]
+
+    def batches(
+        self, chunks: Iterable[bytes], entity: str | None, now: datetime
+    ) -> Iterator[Batch]:
+        """A file's alerts, as many at a time as have arrived."""
+        context = self._context(entity, now)
+        readable = unreadable = 0
+        for frames in self._frames(chunks):
+            for at in range(0, len(frames.lines), _BATCH):
+                lines, records = frames.lines[at : at + _BATCH], frames.records[at : at + _BATCH]
+                batch = self._batch(Frames(lines, records), context)
+                readable += len(batch.alerts) + batch.skipped
+                unreadable += len(batch.errors)
+                yield batch
+                if not readable and unreadable > _GIVE_UP_AFTER:
+                    raise LimitError(f"none of the first {_GIVE_UP_AFTER:,} records can be read")
+
+    def body(self, data: bytes, entity: str, now: datetime) -> Batch:
+        """A request's alerts: one record, or anything that a file may hold."""
+        context = self._context(entity, now)
+        if len(data) <= MAX_RECORD_BYTES and (alerts := self._by_shortcut(data, context)):
+            return Batch(alerts)
+        whole = Batch()
+        for batch in self.batches(request_chunks(data), entity, now):
+            whole.alerts += batch.alerts
+            whole.skipped += batch.skipped
+            whole.errors += batch.errors
+            check_request_size(len(whole.alerts) + len(whole.errors))
+        return whole
+
+    def entries(
+        self, chunks: Iterable[bytes], entity: str | None, now: datetime
+    ) -> Iterator[Entry | Unreadable | None]:
+        """Each record of a file of labels, in full. None stands for an event that is no alert."""
+        context = self._context(entity, now)
+        for frames in self._frames(chunks):
+            for line, frame in zip(*frames, strict=True):
+                yield from self._entries(line, frame, context, renaming=True)
+
+    def _context(self, entity: str | None, now: datetime) -> Context:
+        checked = None if entity is None else check_entity(entity)
+        return Context(checked, self._zone, now.timestamp(), None, self._columns.day_first)
+
+    def _frames(self, chunks: Iterable[bytes]) -> Iterator[Frames]:
+        return read_records(chunks, self._columns.is_header, WANTED)
+
+    def _by_shortcut(self, data: bytes, context: Context) -> list[Alert] | None:
+        if _BACKSLASH in data and b"\\u0000" in data:
+            return None
+        shortcuts = self._shortcuts
+        for shortcut in shortcuts:
+            try:
+                alerts = shortcut(data, context)
+            except (ValueError, RecursionError, RecordError):
+                continue
+            if alerts is not None:
+                if shortcut is not shortcuts[0]:  # The next record is likely to be of its kind.
+                    self._shortcuts = (shortcut, *(s for s in shortcuts if s is not shortcut))
+                return alerts
+        return None
+
+    def _batch(self, frames: Frames, context: Context) -> Batch:
+        batch = Batch()
+        alerts, by_shortcut = batch.alerts, self._by_shortcut
+        for line, frame in zip(*frames, strict=True):
+            if type(frame) is bytes and (quick := by_shortcut(frame, context)) is not None:
+                alerts += quick
+                batch.skipped += not quick
+                continue
+            for entry in self._entries(line, frame, context, self._renaming):
+                if entry is None:
+                    batch.skipped += 1
+                elif isinstance(entry, Entry):
+                    alerts.append(entry.alert)
+                else:
+                    batch.errors.append(entry)
+        return batch
+
+    def _entries(
+        self, line: int, frame: Frame, context: Context, renaming: bool
+    ) -> Iterator[Entry | Unreadable | None]:
+        try:
+            if isinstance(frame, RecordError):
+                raise frame
+            row = isinstance(frame, dict)
+            values, envelope = (
+                ([frame], _BARE) if isinstance(frame, dict) else split(as_text(frame), _BARE)
+            )
+        except RecordError as error:
+            yield Unreadable(line, str(error))
+            return
+        for value in values:
+            try:
+                if (row or renaming) and isinstance(value, dict):
+                    value = self._columns.apply(value)
+                read = [(self._alert(found, context), found) for found in unwrap(value, envelope)]
+            except RecordError as error:
+                yield Unreadable(line, str(error))
+            else:
+                yield from [Entry(line, a, found) if a else None for a, found in read] or [None]
+
+    def _alert(self, found: Found, context: Context) -> Alert | None:
+        context = replace(
+            context,
+            entity=context.entity or self._entity(found),
+            shipper_host=found.envelope.host,
+            shipper_stamp=found.envelope.stamp,
+        )
+        alert = found.format.read(found.record, context)
+        if alert and self._passthrough:
+            passed = {path: _scalar(found.field(path)) for path in self._passthrough}
+            passed = {path: value for path, value in passed.items() if value is not None}
+            return replace(alert, extra=(passed | (alert.extra or {})) or None)
+        return alert
+
+    def _entity(self, found: Found) -> str:
+        if self._entity_field is None:
+            return check_entity((text(found.named("entity")) or "").strip() or DEFAULT_ENTITY)
+        # Only the outermost layer is sure to be the shipper's, and not the sender's.
+        if name := text(pick(found.envelope.layers[0], self._entity_field)):
+            return check_entity(name)
+        raise RecordError(f"the record has no entity in its field {self._entity_field}")
+
+
+def request_chunks(data: bytes) -> Iterator[bytes]:
+    """In small pieces, so that a body past a limit is refused before the rest is read."""
+    whole = limited(decompressed(limited([data], MAX_REQUEST_BYTES)), MAX_REQUEST_BYTES)
+    return pieces(whole, 256 << 10)
+
+
+def check_request_size(records: int) -> None:
+    if records > MAX_REQUEST_ALERTS:
+        raise LimitError(f"the request is over the limit of {MAX_REQUEST_ALERTS:,} alerts")
+
+
+def _scalar(value: Any) -> Any:
+    """Objects are left out: they could be of any size, and hold content."""
+    if isinstance(value, list):
+        return [_scalar(item) for item in value[:32] if not isinstance(item, list | dict)]
+    small = isinstance(value, int | float) and abs(value) < 2**63
+    return value if small else text(value)
