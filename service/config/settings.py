@@ -11,7 +11,16 @@ from pydantic import ConfigDict, Field, SecretStr, ValidationError
 from alerts.errors import TriageError
 from service.config.kafka import KafkaSettings
 from service.config.logs import LogSettings
-from service.config.values import DatabaseUrl, HashingKeys, PublicKeys, RedisUrl, SigningKey, WebUrl
+from service.config.values import (
+    DatabaseUrl,
+    HashingKeys,
+    PublicKeys,
+    RedisUrl,
+    SigningKey,
+    WebUrl,
+    Words,
+    Zone,
+)
 
 PREFIX = "TRIAGE_"
 FILE_SUFFIX = "_file"
@@ -37,6 +46,9 @@ class Settings(KafkaSettings, LogSettings):
     model_signers: PublicKeys = ()
     model_ca: Path | None = None
     model_pull_seconds: Annotated[float, Field(ge=1, le=604_800)] = 300
+
+    sensor_zone: Zone = "UTC"
+    passthrough: Words = ()
 
     max_entities: Annotated[int, Field(ge=1)] = 1000
     retention_days: Annotated[int, Field(ge=1, le=3650)] = 90
@@ -78,7 +90,7 @@ def _from_toml(path: Path) -> list[tuple[str, Any, str]]:
 
 
 def _from_environment(environment: Mapping[str, str]) -> list[tuple[str, Any, str]]:
-    found = []
+    found: list[tuple[str, Any, str]] = []
     for variable, value in sorted(environment.items()):
         if not variable.startswith(PREFIX) or not value:
             continue

@@ -1,9 +1,11 @@
 """The kinds of value that settings take. No check here repeats a value: it may be a secret."""
 
 import re
+from datetime import UTC, tzinfo
 from ipaddress import ip_address
 from typing import Annotated, Any
 from urllib.parse import urlsplit
+from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, BeforeValidator, SecretStr
 
@@ -20,6 +22,11 @@ def is_loopback(host: str) -> bool:
         return ip_address(host).is_loopback
     except ValueError:
         return host == "localhost"
+
+
+def zone_named(name: str) -> tzinfo:
+    # The default must work in an image that has no zone files.
+    return UTC if name == "UTC" else ZoneInfo(name)
 
 
 def _url_of(*schemes: str) -> AfterValidator:
@@ -62,6 +69,15 @@ def _public_key(text: str) -> str:
     return text
 
 
+def _zone(name: str) -> str:
+    try:
+        zone_named(name)
+    except (KeyError, ValueError, OSError):
+        raise ValueError("takes the name of a time zone, like Europe/Berlin") from None
+    return name
+
+
+Zone = Annotated[str, AfterValidator(_zone)]
 Words = Annotated[tuple[str, ...], BeforeValidator(split_list)]
 DatabaseUrl = Annotated[SecretStr, _url_of("sqlite", "postgresql", "postgres")]
 RedisUrl = Annotated[SecretStr, _url_of("redis", "rediss", "unix")]

@@ -37,8 +37,8 @@ class ProfileCache:
         return blob if blob and digest(blob) == entry.digest else None
 
     def publish(self, entry: Entry, blob: bytes) -> None:
-        name, fields = _name(entry.entity, entry.kind), {"digest": entry.digest, "blob": blob}
-        self._try(lambda redis: redis.pipeline().delete(name).hset(name, mapping=fields).execute())  # type: ignore[arg-type]
+        name = _name(entry.entity, entry.kind)
+        self._try(lambda redis: redis.hset(name, mapping={"digest": entry.digest, "blob": blob}))
 
     def missing(self, entries: Sequence[Entry]) -> list[Entry]:
         """Those that Redis lacks, or holds another version of. None while it is down."""

@@ -11,12 +11,13 @@ from sqlalchemy import URL, Connection, Table
 from sqlalchemy.dialects import postgresql, sqlite
 
 from alerts.errors import TriageError
-from service.store.errors import UnavailableError
+from service.store.errors import DatabaseDownError
 
 BUSY_SECONDS = 60
 
 _SQLITE_PRAGMAS = (
     "foreign_keys = ON",
+    "secure_delete = ON",
     "synchronous = NORMAL",
     # A checkpoint waits for the disk inside someone's commit, so have few of them.
     "wal_autocheckpoint = 16000",
@@ -27,7 +28,7 @@ _POSTGRES_DEFAULTS = {"connect_timeout": "5", "keepalives_idle": "10", "tcp_user
 
 
 class Database:
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str | URL) -> None:
         try:
             parsed = sql.make_url(url)
         except (sql.exc.ArgumentError, ValueError):
@@ -46,6 +47,12 @@ class Database:
         # SQLite cannot wait for the write lock once a transaction has read, so take it first.
         return self._transaction("BEGIN IMMEDIATE" if self.is_sqlite else "BEGIN")
 
+    def flush(self) -> None:
+        """Empty SQLite's journal into its file, so that what was deleted is in neither."""
+        if self.is_sqlite:
+            with self._transaction("PRAGMA wal_checkpoint(TRUNCATE)"):
+                pass
+
     def close(self) -> None:
         self._engine.dispose()
 
@@ -53,15 +60,15 @@ class Database:
     def _transaction(self, begin: str) -> Iterator[Connection]:
         try:
             with self._engine.begin() as connection:
-                connection.exec_driver_sql(begin)
+                connection.exec_driver_sql(begin).close()
                 yield connection
         except sql.exc.TimeoutError:
-            raise UnavailableError(f"the database {self.name} has no free connection") from None
+            raise DatabaseDownError(f"the database {self.name} has no free connection") from None
         except sql.exc.DBAPIError as error:
             if isinstance(error, sql.exc.IntegrityError | sql.exc.DataError):
                 raise
             cause = str(error.orig).partition("\n")[0]
-            raise UnavailableError(f"the database {self.name} failed: {cause}") from error
+            raise DatabaseDownError(f"the database {self.name} failed: {cause}") from error
 
 
 def upsert(connection: Connection, table: Table) -> sqlite.Insert | postgresql.Insert:

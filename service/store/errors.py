@@ -13,3 +13,7 @@ class ConflictError(TriageError):
 
 class UnavailableError(TriageError):
     """A server that we depend on is down or busy. Trying again later may work."""
+
+
+class DatabaseDownError(UnavailableError):
+    """That server is the database."""

@@ -1,6 +1,6 @@
 """Labels with their raw content, in the order in which they were decided."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date, datetime
 from hashlib import blake2b
 from typing import Any
@@ -53,7 +53,7 @@ def identity(alert: Alert) -> bytes:
 
 
 def put(
-    connection: Connection, batch: Sequence[Label], now: datetime, tally: Stored
+    connection: Connection, batch: Sequence[Label], now: datetime, tallies: Mapping[str, Stored]
 ) -> list[Label]:
     """Store up to a few thousand placed labels. Returns the attacks among them that are news."""
     lock(connection, "labels")
@@ -65,7 +65,13 @@ def put(
     for key, label in latest.items():
         old = before.get(key)
         row = _row(key, label, old.day if old else now.date())
-        if old and old.checksum == row["checksum"]:
+        tally = tallies[label.alert.entity]
+        if old is None:
+            tally.added += 1
+        elif old.checksum != row["checksum"]:
+            tally.changed += 1
+        else:
+            tally.unchanged += 1
             continue
         rows.append(row)
         if label.attack and not (old and old.attack):
@@ -76,9 +82,6 @@ def put(
     if rows:
         connection.execute(labels.insert(), rows)
         revisions.advance(connection, {(row["entity"], row["kind"]) for row in rows}, now)
-    tally.added += len(rows) - len(replaced)
-    tally.changed += len(replaced)
-    tally.unchanged += len(batch) - len(rows)
     return attacks
 
 
@@ -115,6 +118,12 @@ def counts(connection: Connection, entity: str) -> dict[bool, int]:
     """How many of the entity's labels say attack, and how many benign."""
     query = select(labels.c.attack, sql.func.count()).filter_by(entity=entity).group_by("attack")
     return {True: 0, False: 0} | dict(connection.execute(query).all())
+
+
+def kinds(connection: Connection) -> list[tuple[str, Kind]]:
+    """Each entity and kind that has labels."""
+    query = select(labels.c.entity, labels.c.kind).distinct()
+    return [(entity, kind) for entity, kind in connection.execute(query)]
 
 
 def _delete(connection: Connection, which: sql.ColumnElement[bool], now: datetime) -> int:

@@ -40,10 +40,9 @@ def digest(blob: bytes) -> str:
     return sha256(blob).hexdigest()
 
 
-def put(
+def add(
     connection: Connection, entry: Entry, summary: dict[str, Any], certificate: bytes, blob: bytes
 ) -> None:
-    delete(connection, entity=entry.entity, kind=entry.kind)
     row = {**asdict(entry), "summary": summary, "certificate": certificate, "blob": blob}
     connection.execute(profiles.insert(), row)
 

@@ -105,6 +105,12 @@ def _traffic() -> None:
         entity_column(index=True),
         *_required(audited=Boolean, at=Moment, marks=LargeBinary),
     )
+    op.create_table(
+        "marks",
+        Column("topic_id", sql.String(32), primary_key=True),
+        Column("partition", Integer, primary_key=True),
+        *_required(topic=sql.String(249), next_offset=BigInteger, updated=Moment),
+    )
 
 
 def _access() -> None:

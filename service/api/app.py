@@ -1,0 +1,51 @@
+"""The REST application."""
+
+from collections.abc import Callable
+from importlib.metadata import version
+
+from alerts.reading import Reader
+from fastapi import FastAPI
+from fastapi_offline import FastAPIOffline
+
+from service.api import entities, health, models, openapi, problems, scoring, teaching, tokens
+from service.api.limits import BodyLimit
+from service.config.values import zone_named
+from service.operations.context import Context
+from service.operations.live import Live
+from service.operations.metrics import Metrics
+
+ROUTERS = [
+    scoring.router,
+    teaching.router,
+    entities.router,
+    models.router,
+    tokens.router,
+    health.router,
+]
+
+
+def create_app(
+    context: Context,
+    live: Live,
+    metrics: Metrics | None = None,
+    worker_problem: Callable[[], str | None] = lambda: None,
+) -> FastAPI:
+    app = FastAPIOffline(
+        title="soc-triage",
+        version=version("soc-triage"),
+        redoc_url=None,
+        static_url="/docs/static",
+        swagger_ui_parameters={"validatorUrl": None},
+    )
+    settings = context.settings
+    app.state.context = context
+    app.state.live = live
+    app.state.metrics = metrics or Metrics(context, live)
+    app.state.worker_problem = worker_problem
+    app.state.reader = Reader(zone_named(settings.sensor_zone), passthrough=settings.passthrough)
+    app.add_middleware(BodyLimit)
+    problems.install(app)
+    for router in ROUTERS:
+        app.include_router(router)
+    openapi.complete(app)
+    return app

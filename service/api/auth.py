@@ -1,0 +1,46 @@
+"""Who is calling, and whether they may. Every route under /v1 asks for one of these four."""
+
+from typing import Annotated
+
+from fastapi import Depends, HTTPException, Request
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+
+from service.operations import access
+from service.store.tokens import Role, Token
+
+_bearer = HTTPBearer(auto_error=False, description="From `soc-triage tokens create`.")
+_Credentials = Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
+
+
+class Requires:
+    """It also holds a route's `entity`, if its path has one, to the token's scope."""
+
+    def __init__(self, *roles: Role, unscoped: bool = False) -> None:
+        self.roles = roles
+        self.unscoped = unscoped
+
+    def __call__(self, request: Request, credentials: _Credentials) -> Token:
+        token = _presented(request, credentials)
+        if token is None:
+            challenge = {"WWW-Authenticate": "Bearer"}
+            raise HTTPException(401, "send a valid token as `Authorization: Bearer ...`", challenge)
+        if token.role not in self.roles:
+            raise HTTPException(403, f"this takes the role {' or '.join(self.roles)}")
+        if self.unscoped and token.entity is not None:
+            raise HTTPException(403, "this takes a token that is not limited to one entity")
+        entity = request.path_params.get("entity")
+        if entity is not None and not token.sees(entity):
+            raise HTTPException(403, f"this token is limited to the entity {token.entity}")
+        return token
+
+
+def _presented(request: Request, credentials: HTTPAuthorizationCredentials | None) -> Token | None:
+    if credentials is None:
+        return None
+    return access.authenticate(request.app.state.context, credentials.credentials)
+
+
+Scorer = Annotated[Token, Depends(Requires("ingest", "analyst", "admin"))]
+Analyst = Annotated[Token, Depends(Requires("analyst", "admin"))]
+Admin = Annotated[Token, Depends(Requires("admin"))]
+Owner = Annotated[Token, Depends(Requires("admin", unscoped=True))]

@@ -1,0 +1,118 @@
+"""Entities, their policies, the stop switch and the audit trail."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from fastapi import APIRouter, HTTPException, Query
+from pydantic import BaseModel, ConfigDict, Field
+
+from service.api.auth import Admin, Analyst, Owner
+from service.api.parts import Ctx, EntityName, LiveNow
+from service.operations import closing, leaving, registry
+from service.operations.registry import Change, Overview
+from service.store import trail
+
+router = APIRouter(prefix="/v1", tags=["entities"])
+
+
+class NewEntity(Change):
+    name: str
+
+
+class Switch(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+    stopped: bool
+    reason: str = Field("", max_length=200)
+
+
+@dataclass(frozen=True)
+class Closing:
+    stopped: bool
+    stop: closing.Stop | None
+
+
+@router.get("/entities")
+def list_entities(token: Analyst, context: Ctx) -> list[Overview]:
+    return registry.overviews(context, token.entity)
+
+
+@router.post("/entities", status_code=201)
+def add_entity(token: Owner, new: NewEntity, context: Ctx, live: LiveNow) -> Overview:
+    change = Change(**new.model_dump(exclude={"name"}, exclude_unset=True))
+    added = registry.add(context, new.name, change, token.actor)
+    live.confirm()
+    return added
+
+
+@router.patch("/entities")
+def change_all(token: Owner, change: Change, context: Ctx, live: LiveNow) -> list[Overview]:
+    """Make the same change to every entity."""
+    changed = registry.update(context, None, change, token.actor)
+    live.confirm()
+    return changed
+
+
+@router.get("/entities/{entity}")
+def show_entity(entity: EntityName, _: Analyst, context: Ctx) -> Overview:
+    """Its policy, and in plain words whether it has earned closing."""
+    return registry.overview(context, entity)
+
+
+@router.patch("/entities/{entity}")
+def change_entity(
+    entity: EntityName, token: Admin, change: Change, context: Ctx, live: LiveNow
+) -> Overview:
+    if token.entity and change.pool not in (None, registry.overview(context, entity).pool):
+        # Its labels would move the threshold of every other entity in the pool.
+        raise HTTPException(403, "joining a pool takes a token that is not limited to one entity")
+    registry.update(context, [entity], change, token.actor)
+    live.confirm()
+    return registry.overview(context, entity)
+
+
+@router.delete("/entities/{entity}")
+def delete_entity(
+    entity: EntityName, token: Owner, context: Ctx, live: LiveNow
+) -> leaving.Departure:
+    """Remove all that is stored of the entity. The answer lists what remains elsewhere."""
+    departure = leaving.delete(context, entity, token.actor)
+    live.confirm()
+    return departure
+
+
+@router.get("/closing")
+def show_stop(_: Analyst, context: Ctx) -> Closing:
+    with context.database.read() as connection:
+        stop = closing.stopped(connection)
+    return Closing(stop is not None, stop)
+
+
+@router.put("/closing")
+def set_stop(token: Owner, switch: Switch, context: Ctx, live: LiveNow) -> Closing:
+    """Stop closing for all entities, or lift the stop. Their own switches stay as they are."""
+    stop = closing.set_stopped(context, switch.stopped, token.actor, switch.reason)
+    live.confirm()
+    return Closing(stop is not None, stop)
+
+
+_Limit = Annotated[int, Query(ge=1, le=1000)]
+_Before = Annotated[int | None, Query(ge=0, lt=2**63, description="A `position`, to page back.")]
+
+
+@router.get("/entities/{entity}/trail")
+def entity_trail(
+    entity: EntityName, _: Analyst, context: Ctx, limit: _Limit = 100, before: _Before = None
+) -> list[trail.Event]:
+    """Who did what to this entity, newest first."""
+    with context.database.read() as connection:
+        return trail.latest(connection, entity, limit, before)
+
+
+@router.get("/trail")
+def whole_trail(
+    _: Owner, context: Ctx, limit: _Limit = 100, before: _Before = None
+) -> list[trail.Event]:
+    """Who did what, newest first."""
+    with context.database.read() as connection:
+        return trail.latest(connection, None, limit, before)

@@ -1,0 +1,29 @@
+"""Probes and metrics, for an orchestrator and for Prometheus."""
+
+from fastapi import APIRouter, HTTPException, Request, Response
+
+from service.api.parts import LiveNow
+from service.operations.metrics import CONTENT_TYPE
+
+router = APIRouter(tags=["health"])
+
+
+@router.get("/healthz")
+async def healthz() -> dict[str, str]:
+    """The process answers."""
+    return {"status": "ok"}
+
+
+@router.get("/readyz")
+async def readyz(request: Request, live: LiveNow) -> dict[str, str]:
+    """The database answers, and so does Kafka if this process consumes it. Redis is not needed."""
+    if not live.confirmed:
+        raise HTTPException(503, "the database does not answer")
+    if problem := request.app.state.worker_problem():
+        raise HTTPException(503, problem)
+    return {"status": "ready"}
+
+
+@router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
+def metrics(request: Request) -> Response:
+    return Response(request.app.state.metrics.render(), media_type=CONTENT_TYPE)

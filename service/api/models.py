@@ -1,0 +1,94 @@
+"""What is live, and where newer models come from."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Request, Response
+
+from alerts.alert import Kind
+from service.api.auth import Analyst, Owner, Requires
+from service.api.parts import Ctx, LiveNow
+from service.operations import pulling
+from service.operations.context import Context
+from service.store import bundles
+from service.store.errors import NotFoundError
+from service.store.tokens import Token
+
+router = APIRouter(prefix="/v1", tags=["models"])
+
+
+@dataclass(frozen=True)
+class LiveModel:
+    id: str
+    kind: Kind
+    created: datetime
+    encoder: int
+    key: str
+    labels: int
+    rounds: int
+    contributors: list[str]
+
+
+@dataclass(frozen=True)
+class Models:
+    id: str | None
+    """The payload model's, or else the flow model's."""
+    models: list[LiveModel]
+    problem: str | None
+    last_pull: pulling.Pull | None
+
+
+@router.get("/model")
+def show_model(token: Analyst, context: Ctx, live: LiveNow) -> Models:
+    """What this process scores with. A token for one entity is not told of the others."""
+    models = [
+        LiveModel(
+            bundle.id,
+            kind,
+            bundle.manifest.created,
+            bundle.manifest.encoder,
+            bundle.manifest.key,
+            bundle.manifest.labels,
+            bundle.manifest.rounds,
+            [name for name in bundle.manifest.contributors if token.sees(name)],
+        )
+        for kind, bundle in sorted(live.bundles.items(), reverse=True)
+    ]
+    last_pull = pulling.last_pull(context) if token.entity is None else None
+    return Models(models[0].id if models else None, models, live.problem, last_pull)
+
+
+@router.post("/model/pull")
+def pull_model(token: Owner, context: Ctx, live: LiveNow) -> Models:
+    """Pull now. If the bundle is refused, the error says why and the live model stays."""
+    pulling.pull(context, token.actor)
+    live.sync()
+    return show_model(token, context, live)
+
+
+@router.get(
+    "/model/bundle/{kind}",
+    response_class=Response,
+    responses={200: {"content": {"application/octet-stream": {}}}},
+)
+def download_bundle(
+    kind: Kind,
+    _: Annotated[Token, Depends(Requires("analyst", "admin", unscoped=True))],
+    request: Request,
+    context: Ctx,
+) -> Response:
+    """The live bundle, for another home's `TRIAGE_MODEL_URL`. It honours `If-None-Match`."""
+    return bundle_response(context, kind, request)
+
+
+def bundle_response(context: Context, kind: Kind, request: Request) -> Response:
+    with context.database.read() as connection:
+        entry = bundles.live(connection).get(kind)
+        if entry is None:
+            raise NotFoundError(f"no {kind} model is live")
+        headers = {"ETag": f'"{entry.id}"'}
+        if headers["ETag"] in request.headers.get("if-none-match", ""):
+            return Response(status_code=304, headers=headers)
+        blob = bundles.blob(connection, entry.id)
+    return Response(blob, headers=headers, media_type="application/octet-stream")

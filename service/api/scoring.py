@@ -1,0 +1,76 @@
+"""Alerts in, verdicts out, and the counts of what became of them."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+import msgspec
+from fastapi import APIRouter, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from triage.ocsf import finding
+
+from service.api import openapi
+from service.api.auth import Analyst, Scorer
+from service.api.parts import Ctx, EntityName
+from service.operations import counting
+from service.operations.counting import Coverage
+from service.operations.recording import record
+from service.operations.registry import require_room
+
+router = APIRouter(prefix="/v1", tags=["scoring"])
+
+_encode = msgspec.json.Encoder().encode
+
+
+@dataclass(frozen=True)
+class FleetCoverage(Coverage):
+    entities: list[Coverage]
+
+
+@router.post("/entities/{entity}/score", openapi_extra=openapi.SCORING, response_class=Response)
+async def score(
+    entity: EntityName,
+    _: Scorer,
+    request: Request,
+    format: Literal["native", "ocsf"] = "native",  # noqa: A002
+) -> Response:
+    """Score one record, an array of them or JSON Lines. The alerts count toward coverage."""
+    answer = await run_in_threadpool(
+        _score, request, entity, await request.body(), format == "ocsf"
+    )
+    return Response(answer, media_type="application/json")
+
+
+def _score(request: Request, entity: str, body: bytes, as_ocsf: bool) -> bytes:
+    shared = request.app.state
+    context, now = shared.context, shared.context.now()
+    batch = shared.reader.body(body, entity, now)
+    verdicts = shared.live.score(batch.alerts)
+    # Nothing is answered before it is stored: an alert closed without a trace could hide a miss.
+    with context.database.write() as connection:
+        if refused := record(context, connection, batch.alerts, verdicts, now):
+            require_room(context, connection, refused)
+    shared.metrics.observe(verdicts)
+    shown = [finding(verdict, now) for verdict in verdicts] if as_ocsf else verdicts
+    return _encode({"verdicts": shown, "errors": batch.errors, "skipped": batch.skipped})
+
+
+@router.get("/entities/{entity}/coverage")
+def entity_coverage(
+    entity: EntityName,
+    _: Analyst,
+    context: Ctx,
+    since: datetime | None = None,
+    until: datetime | None = None,
+) -> Coverage:
+    """What became of the entity's alerts, by arrival time. By default, of the last 24 hours."""
+    return counting.measure(context, entity, since, until)[1][0]
+
+
+@router.get("/coverage")
+def fleet_coverage(
+    token: Analyst, context: Ctx, since: datetime | None = None, until: datetime | None = None
+) -> FleetCoverage:
+    """The same for every entity that the token may see, and their sum."""
+    total, each = counting.measure(context, token.entity, since, until)
+    return FleetCoverage(**vars(total), entities=each)

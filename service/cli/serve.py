@@ -1,0 +1,41 @@
+"""`serve`: REST and the console, and the Kafka worker beside them."""
+
+from contextlib import ExitStack
+from typing import Annotated
+
+import typer
+
+from service.cli.output import remark
+from service.cli.session import opened
+
+
+def serve(
+    ctx: typer.Context,
+    port: Annotated[
+        int | None, typer.Option(min=0, max=65535, help="Default: TRIAGE_PORT, or 8000.")
+    ] = None,
+    host: Annotated[str | None, typer.Option(help="Default: TRIAGE_HOST, or loopback.")] = None,
+) -> None:
+    """Serve REST and the console. With TRIAGE_KAFKA_BOOTSTRAP set, consume Kafka too."""
+    from service.api.app import create_app
+    from service.api.server import Server, listen, url_of
+    from service.operations.jobs import background
+    from service.operations.live import Live
+    from service.operations.metrics import Metrics
+    from service.stream.worker import Worker
+
+    with opened(ctx) as context, ExitStack() as stack:
+        settings = context.settings
+        listener = listen(host or settings.host, settings.port if port is None else port)
+        stack.enter_context(listener)
+        live = Live(context)
+        metrics = Metrics(context, live)
+        worker = Worker(context, live, metrics) if settings.kafka_bootstrap else None
+        app = create_app(context, live, metrics, worker.problem if worker else lambda: None)
+        server = Server(app, settings)
+        stack.enter_context(background(context, live))
+        if worker:
+            stack.enter_context(worker)
+        server.run_until_stopped(
+            listener, lambda: remark(f"Serving on {url_of(listener, settings)}")
+        )

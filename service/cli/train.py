@@ -1,0 +1,58 @@
+"""`train`: federated rounds over this home's entities."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from service.cli.output import say
+from service.cli.session import actor, opened
+
+if TYPE_CHECKING:
+    from alerts.alert import Kind
+    from service.operations.context import Context
+
+
+def train(
+    ctx: typer.Context,
+    seed: Annotated[int, typer.Option(min=0, max=2**32 - 1)] = 0,
+    publish: Annotated[
+        bool, typer.Option(help="Without it, the model waits for `models promote`.")
+    ] = True,
+) -> None:
+    """Train a model for each kind of label, refit every profile on it, and make it live."""
+    from service.operations import training
+
+    with opened(ctx) as context:
+        for kind in training.trainable(context):
+            _train(context, kind, seed, publish)
+
+
+def _train(context: "Context", kind: "Kind", seed: int, publish: bool) -> None:
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
+
+    from federation import local
+    from service.operations import publishing, training
+
+    columns = ("{task.description}", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
+    with Progress(*columns, console=Console(stderr=True), redirect_stdout=False) as bar:
+        rounds = bar.add_task(f"Training the {kind} model", total=local.MOST_ROUNDS)
+        entry = training.train(
+            context, kind, seed, lambda done: bar.update(rounds, completed=done.round)
+        )
+        bar.update(rounds, total=bar.tasks[rounds].completed)
+        if publish:
+            # The gate is for models from elsewhere: here, the same labels just chose the round.
+            publishing.promote(
+                context,
+                entry.id,
+                actor(),
+                force=True,
+                track=lambda names: bar.track(names, description="Fitting profiles"),
+            )
+    fate = (
+        "is live" if publish else f"is stored; `soc-triage models promote {entry.id}` makes it live"
+    )
+    count = len(entry.contributors)
+    whose = "1 entity" if count == 1 else f"{count} entities"
+    say(f"The {kind} model {entry.id}, from {whose}, {fate}.")

@@ -1,0 +1,197 @@
+"""Fetches bundles from a coordinator, another home or any web server."""
+
+import random
+import ssl
+import time
+from dataclasses import dataclass, field
+from datetime import datetime
+from hashlib import sha256
+from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
+
+import msgspec
+import structlog
+
+from alerts.alert import KINDS
+from alerts.errors import TriageError
+from service.operations import publishing
+from service.operations.context import Context
+from service.store import state
+from service.store.errors import ConflictError, UnavailableError
+
+if TYPE_CHECKING:
+    import httpx
+
+BUNDLE_PATH = "/v1/model/bundle/{kind}"
+DEADLINE_SECONDS = 120
+LONGEST_BACK_OFF = 3600
+
+_LAST_PULL, _ETAGS = "last pull", "pull etags"
+
+log = structlog.get_logger()
+
+
+@dataclass(frozen=True)
+class Origin:
+    url: str = field(repr=False)
+    """One bundle; or several, by `{kind}` in it; or with no path, a soc-triage server."""
+    token: str | None = field(repr=False)
+    signers: list[bytes]
+    ca: str | None
+    """PEM text of the authorities to trust, in place of the system's."""
+
+    @property
+    def urls(self) -> list[str]:
+        bare = urlsplit(self.url).path in ("", "/")
+        url = self.url.rstrip("/") + BUNDLE_PATH if bare else self.url
+        return list(dict.fromkeys(url.replace("{kind}", kind) for kind in KINDS))
+
+
+@dataclass(frozen=True)
+class Pull:
+    at: datetime
+    models: list[str]
+    """The ids that were fetched and are now live. Empty if nothing had changed."""
+    failure: str | None
+    failures: int
+    """How many pulls in a row have failed."""
+
+
+def signers(context: Context) -> list[bytes]:
+    """Whose bundles this home takes."""
+    return [*context.keys.own_signers(), *map(bytes.fromhex, context.settings.model_signers)]
+
+
+def origin(context: Context) -> Origin | None:
+    settings = context.settings
+    if settings.model_url is None:
+        return None
+    token = settings.model_token.get_secret_value() if settings.model_token else None
+    try:
+        ca = settings.model_ca.read_text() if settings.model_ca else None
+    except (OSError, ValueError) as error:
+        raise TriageError(f"TRIAGE_MODEL_CA: {error}") from None
+    return Origin(settings.model_url.get_secret_value(), token, signers(context), ca)
+
+
+def last_pull(context: Context) -> Pull | None:
+    with context.database.read() as connection:
+        return msgspec.convert(state.get(connection, _LAST_PULL), Pull | None)
+
+
+def pull(context: Context, actor: str, conditional: bool = False) -> Pull:
+    """A failure is recorded, so that it shows beside the model that stays live, and then raised."""
+    source = origin(context)
+    if source is None:
+        raise ConflictError(
+            "there is nowhere to pull from: set TRIAGE_MODEL_URL or join a federation"
+        )
+    with context.database.read() as connection:
+        etags = state.get(connection, _ETAGS) if conditional else None
+    run = _Run(context, source, actor, etags or {})
+    run.fetch_all()
+    before, failure = last_pull(context), "; ".join(dict.fromkeys(map(str, run.errors))) or None
+    failures = (before.failures if before else 0) + 1 if run.errors else 0
+    outcome = Pull(context.now(), run.models, failure, failures)
+    with context.database.write() as connection:
+        state.put(connection, _LAST_PULL, msgspec.to_builtins(outcome))
+        state.put(connection, _ETAGS, run.etags)
+    if run.errors:
+        unreachable = all(isinstance(error, UnavailableError) for error in run.errors)
+        raise (UnavailableError if unreachable else ConflictError)(failure)
+    return outcome
+
+
+def poll(context: Context) -> float:
+    """Pull once, and return the seconds until the next time."""
+    try:
+        for model in pull(context, "schedule", conditional=True).models:
+            log.info("pulled a model", model=model)
+    except TriageError as error:
+        log.warning("a pull failed; the live model stays", cause=str(error))
+    last = last_pull(context)
+    return delay(context.settings.model_pull_seconds, last.failures if last else 0)
+
+
+def delay(period: float, failures: int) -> float:
+    """Doubled by each failure, and jittered, so that members do not all call at one moment."""
+    backed_off = min(period * 2.0 ** min(failures, 4), max(period, LONGEST_BACK_OFF))
+    return backed_off * random.uniform(0.8, 1.2)
+
+
+@dataclass
+class _Run:
+    context: Context
+    source: Origin
+    actor: str
+    etags: dict[str, dict[str, str]]
+    """The headers that make a request conditional, by a hash of the URL: it may hold a secret."""
+    models: list[str] = field(default_factory=list)
+    errors: list[TriageError] = field(default_factory=list)
+
+    def fetch_all(self) -> None:
+        import httpx
+
+        headers = {"Authorization": f"Bearer {self.source.token}"} if self.source.token else {}
+        try:
+            verify = ssl.create_default_context(cadata=self.source.ca)
+            with httpx.Client(
+                verify=verify, headers=headers, timeout=20, follow_redirects=True
+            ) as client:
+                found = [self._fetch(client, url) for url in self.source.urls]
+        except (httpx.LocalProtocolError, httpx.InvalidURL, UnicodeError):
+            # Their messages would repeat the token or the URL.
+            self.errors.append(TriageError("the model's URL or token has a barred character"))
+        except (httpx.HTTPError, OSError) as error:
+            host = urlsplit(self.source.url).hostname
+            self.errors.append(UnavailableError(f"cannot pull from {host}: {error or type(error)}"))
+        else:
+            if not any(found):
+                self.errors.append(UnavailableError("the model's URL has no bundle (HTTP 404)"))
+
+    def _fetch(self, client: "httpx.Client", url: str) -> bool:
+        """Whether the server has anything at this URL."""
+        name = sha256(url.encode()).hexdigest()[:16]
+        with client.stream("GET", url, headers=self.etags.get(name)) as response:
+            if response.status_code in (304, 404):
+                return response.status_code == 304
+            try:
+                blob = _body(response)
+            except TriageError as error:
+                self.errors.append(error)
+                return True
+        try:
+            entry = publishing.admit(self.context, blob, self.source.signers, "pull", self.actor)
+            self.models.append(entry.id)
+        except TriageError as error:
+            self.errors.append(error)
+            # A judgement would only be repeated, but a missing key may be there next time.
+            if not isinstance(error, publishing.RefusedError):
+                return True
+        self.etags[name] = _conditions(response)
+        return True
+
+
+def _conditions(response: "httpx.Response") -> dict[str, str]:
+    if etag := response.headers.get("etag"):
+        return {"If-None-Match": etag}
+    # Dates count whole seconds: a file that changed in the second it was sent may change again.
+    modified = response.headers.get("last-modified")
+    return (
+        {"If-Modified-Since": modified}
+        if modified and modified != response.headers.get("date")
+        else {}
+    )
+
+
+def _body(response: "httpx.Response") -> bytes:
+    if response.status_code != 200:
+        raise UnavailableError(f"the model's URL answered HTTP {response.status_code}")
+    body, deadline = bytearray(), time.monotonic() + DEADLINE_SECONDS
+    for chunk in response.iter_bytes():
+        body += chunk
+        if len(body) > publishing.MAX_BUNDLE_BYTES:
+            raise TriageError(f"the bundle is over {publishing.MAX_BUNDLE_BYTES >> 20} MiB")
+        if time.monotonic() > deadline:
+            raise UnavailableError(f"the bundle did not arrive within {DEADLINE_SECONDS} s")
+    return bytes(body)

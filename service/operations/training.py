@@ -1,0 +1,72 @@
+"""Trains a model on this home's labels, and publishes it."""
+
+from collections.abc import Callable
+
+from sqlalchemy import Connection
+
+from alerts.alert import KINDS, Kind
+from alerts.errors import TriageError
+from alerts.label import Label
+from encoders.key import Key
+from federation import local
+from models.bundle import Draft, seal
+from service.operations import publishing
+from service.operations.context import Context
+from service.store import concepts, entities, labels
+from service.store.bundles import Entry
+
+
+def shared_labels(connection: Connection, kind: Kind) -> dict[str, list[Label]]:
+    """By entity. This is the only way from the store to a shared model."""
+    sharing = (entity.name for entity in entities.every(connection) if entity.policy.share)
+    return {name: own for name in sharing if (own := list(labels.read(connection, name, kind)))}
+
+
+def trainable(context: Context) -> list[Kind]:
+    with context.database.read() as connection:
+        held = labels.kinds(connection)
+        sharing = {entity.name for entity in entities.every(connection) if entity.policy.share}
+    if not held:
+        raise TriageError(
+            "there are no labels to train on; add some with `soc-triage labels import`"
+        )
+    shared = {kind for entity, kind in held if entity in sharing}
+    if not shared:
+        raise TriageError(
+            "no entity with labels shares them; see `soc-triage entities set --share`"
+        )
+    return [kind for kind in KINDS if kind in shared]
+
+
+def train(
+    context: Context,
+    kind: Kind,
+    seed: int = 0,
+    on_round: Callable[[local.Progress], None] = lambda _: None,
+) -> Entry:
+    """The model is stored as a candidate. It is not live yet."""
+    # This brings in torch, which a process that only scores must never load.
+    from models.training.kinds import learner_for
+
+    key = context.keys.current()
+    context.keys.signing()  # If it is missing, say so before the work and not after.
+    with context.database.read() as connection:
+        by_entity = shared_labels(connection, kind)
+        known = concepts.prototypes(connection)
+    prototypes = known.covering(
+        {label.family for own in by_entity.values() for label in own if label.family}
+    )
+    draft = local.train(learner_for(kind, key, prototypes), key, by_entity, seed, on_round)
+    return keep_draft(context, draft, key, "train")
+
+
+def keep_draft(context: Context, draft: Draft, key: Key, source: str) -> Entry:
+    """Sign what was trained under `key`, and store it as a candidate."""
+    blob = seal(draft, key, context.keys.signing(), context.now())
+    return publishing.keep(context, blob, context.keys.own_signers(), source)
+
+
+def train_and_publish(context: Context, actor: str, seed: int = 0) -> list[Entry]:
+    """A model that this home trains skips the gate: the same labels have just chosen its round."""
+    trained = [train(context, kind, seed) for kind in trainable(context)]
+    return [publishing.promote(context, entry.id, actor, force=True) for entry in trained]
