@@ -13,19 +13,20 @@ from encoders.kernel import Floats, Ints
 from encoders.key import Key
 from encoders.payload import encode
 from encoders.vectors import BUCKETS, Vectors, weigh
-from models.concepts.prototypes import Prototypes
+from models.concepts.prototypes import DIMENSIONS, Prototypes
 from models.padding import padded_copies
 from models.payload import WIDTH
 from models.protocol import Measures, Tensors
-from models.training.sparse import SparseLayer
+from models.training import sparse
 
 INNER_WIDTH = 32
-BATCH = 128
-FEWEST_STEPS = 24
-SPARSE_RATE = 0.2
-HEAD_RATE = 0.004
-ALIGNMENT_WEIGHT = 1.0
+BATCH = 192
+FEWEST_STEPS = 8
+HEAD_RATE = 0.002
+ALIGNMENT_WEIGHT = 0.04
+"""Small because a squared loss is steep; it shares no weights with the classifier's loss."""
 
+_ALIGNMENT_IN_MEASURES = 0.25
 _ENCODED_AT_ONCE = 8192
 _NO_TARGET = -1
 
@@ -37,6 +38,7 @@ class Examples:
     concept: Ints
     """A row of `targets`, or `_NO_TARGET` for an attack of no known family."""
     targets: Floats
+    rates: Floats
 
 
 class PayloadLearner:
@@ -65,6 +67,8 @@ class PayloadLearner:
         return {
             "idf": 1 + np.log((1 + count) / (1 + count * statistics["frequency"])),
             "family_labels": count * statistics["families"],
+            "concept.weight": np.eye(WIDTH, dtype=np.float32)[-DIMENSIONS:],
+            "concept.bias": np.zeros(DIMENSIONS, np.float32),
             "prototypes": self._prototypes.vectors,
             "disagreement": self._prototypes.disagreement,
         }
@@ -74,13 +78,9 @@ class PayloadLearner:
         # The first layer starts at zero, so a bucket that nobody has seen says nothing.
         weights = {
             "first.weight": np.zeros((BUCKETS, WIDTH), np.float32),
-            "first.bias": np.full(WIDTH, 0.1, np.float32),
+            "first.bias": np.zeros(WIDTH, np.float32),
         }
-        for name, inputs, outputs in (
-            ("inner", WIDTH, INNER_WIDTH),
-            ("attack", INNER_WIDTH, 1),
-            ("concept", WIDTH, constants["prototypes"].shape[1]),
-        ):
+        for name, inputs, outputs in (("inner", WIDTH, INNER_WIDTH), ("attack", INNER_WIDTH, 1)):
             spread = inputs**-0.5
             weights[f"{name}.weight"] = random.normal(0, spread, (outputs, inputs)).astype("f4")
             weights[f"{name}.bias"] = np.zeros(outputs, np.float32)
@@ -97,29 +97,30 @@ class PayloadLearner:
             self._concepts_of(labels),
             # Benign alerts are drawn to the origin, so a short projection means no family.
             targets=np.vstack([prototypes, np.zeros_like(prototypes[:1])]),
+            rates=sparse.bucket_rates(constants["idf"]),
         )
 
     def train(self, weights: Tensors, examples: Examples, seed: int) -> Tensors:
-        first = SparseLayer(weights["first.weight"].copy(), SPARSE_RATE)
+        table = weights["first.weight"].copy()
         head = {name: tensor.clone().requires_grad_() for name, tensor in _head(weights).items()}
         optimiser = torch.optim.Adam(head.values(), HEAD_RATE, fused=True)
         for rows in _batches(examples.vectors.rows, seed):
             batch = examples.vectors.take(rows)
-            embedded = first.forward(batch).requires_grad_()
+            embedded = sparse.forward(batch, table).requires_grad_()
             _, attack_loss, alignment_loss = _losses(head, embedded, examples, rows)
             optimiser.zero_grad()
             torch.autograd.backward(attack_loss + ALIGNMENT_WEIGHT * alignment_loss)
             optimiser.step()
-            first.step(batch, embedded)
+            sparse.step(batch, embedded, table, examples.rates)
         trained = {name: tensor.detach().numpy() for name, tensor in head.items()}
-        return {"first.weight": first.table, **trained}
+        return {"first.weight": table, **trained}
 
     def measure(self, weights: Tensors, examples: Examples) -> Measures:
-        embedded = SparseLayer(weights["first.weight"], 0).forward(examples.vectors)
+        embedded = sparse.forward(examples.vectors, weights["first.weight"])
         every = np.arange(examples.vectors.rows)
         logits, attack_loss, alignment_loss = _losses(_head(weights), embedded, examples, every)
         return Measures(
-            loss=float(attack_loss + ALIGNMENT_WEIGHT * alignment_loss),
+            loss=float(attack_loss + _ALIGNMENT_IN_MEASURES * alignment_loss),
             accuracy=float(np.mean((logits.numpy() > 0) == examples.attack)),
             reconstruction=float(alignment_loss),
         )
@@ -157,9 +158,12 @@ def _losses(
         return functional.linear(inputs, head[f"{name}.weight"], head[f"{name}.bias"])
 
     first = embedded + head["first.bias"]
-    logits = first[:, 0] + layer("attack", layer("inner", first.relu()).relu())[:, 0]
+    own, projection = first[:, :-DIMENSIONS], first[:, -DIMENSIONS:]
+    # The classifier reads the projection but may not bend it away from the prototypes.
+    inner = layer("inner", torch.cat([own, projection.detach()], dim=1))
+    logits = first[:, 0] + layer("attack", inner.relu())[:, 0]
     attack = torch.from_numpy(examples.attack[rows])
     concept = examples.concept[rows]
-    misses = (layer("concept", first) - torch.from_numpy(examples.targets[concept])).square().sum(1)
+    misses = (projection - torch.from_numpy(examples.targets[concept])).square().sum(1)
     alignment = (misses * torch.from_numpy(concept != _NO_TARGET)).mean()
     return logits, functional.binary_cross_entropy_with_logits(logits, attack), alignment

@@ -7,44 +7,35 @@ from encoders.kernel import Floats, Ints, kernel
 from encoders.vectors import Buckets, Vectors
 from models.payload import WIDTH, embed
 
-_DAMPING = 1e-4
+_RAREST_RATE = 30.0
+_HALVING_FREQUENCY = 0.005
 
 
-class SparseLayer:
-    """Adagrad with one rate a row, so that a rare bucket learns as fast as a common one."""
+def bucket_rates(idf: Floats) -> Floats:
+    """Common headers move together and would swing at the rate that a rare string needs."""
+    return (_RAREST_RATE / (1 + np.exp(1 - idf) / _HALVING_FREQUENCY)).astype(np.float32)
 
-    def __init__(self, table: Floats, rate: float) -> None:
-        self.table = table
-        self._rate = rate
-        self._squares = np.zeros(len(table), np.float32)
 
-    def forward(self, batch: Vectors) -> torch.Tensor:
-        return torch.from_numpy(embed(*batch, self.table))
+def forward(batch: Vectors, table: Floats) -> torch.Tensor:
+    return torch.from_numpy(embed(*batch, table))
 
-    def step(self, batch: Vectors, output: torch.Tensor) -> None:
-        """Descend along the gradient that has reached `output`, which `forward` gave."""
-        assert output.grad is not None
-        gradient = output.grad.numpy() * batch.rows
-        _descend(*batch, gradient, self.table, self._squares, self._rate, _DAMPING)
+
+def step(batch: Vectors, output: torch.Tensor, table: Floats, rates: Floats) -> None:
+    """Move `table` down the gradient that has reached `output`, which `forward` gave."""
+    assert output.grad is not None
+    slopes = output.grad.numpy() * batch.rows
+    slopes /= np.maximum(1, np.linalg.norm(slopes, axis=1, keepdims=True))
+    _descend(*batch, slopes, table, rates)
 
 
 @kernel
 def _descend(
-    bounds: Ints,
-    buckets: Buckets,
-    values: Floats,
-    gradient: Floats,
-    table: Floats,
-    squares: Floats,
-    rate: float,
-    damping: float,
+    bounds: Ints, buckets: Buckets, values: Floats, slopes: Floats, table: Floats, rates: Floats
 ) -> None:
-    for row in range(len(gradient)):
-        slope = gradient[row].copy()
-        size = np.float32(np.mean(slope * slope))
+    for row in range(len(slopes)):
+        slope = slopes[row].copy()
         for at in range(np.uint64(bounds[row]), np.uint64(bounds[row + 1])):
-            bucket, value = buckets[at], values[at]
-            squares[bucket] += value * value * size
-            stride = np.float32(rate) * value / np.sqrt(squares[bucket] + np.float32(damping))
+            bucket = buckets[at]
+            stride = rates[bucket] * values[at]
             for column in range(WIDTH):
                 table[bucket, column] -= stride * slope[column]
