@@ -60,9 +60,9 @@ def train(
 
     tensors, method = constants | best, METHODS[learner.kind]
     known = tune or next(iter(fit.values()))
-    sample = [label.alert for label in known[:: 1 + len(known) // _MOST_REFERENCE_LABELS]]
-    readout = method.load(tensors, learner.concepts).read(method.encode(key, sample))
-    reference = Reference.fit(readout, np.arange(len(sample))).tensors
+    sample = known[:: 1 + len(known) // _MOST_REFERENCE_LABELS]
+    encoded = method.encode(key, [label.alert for label in sample])
+    reference = Reference.fit(method.load(tensors, learner.concepts), encoded, sample).tensors
     concepts = tuple(learner.concepts)
     return Draft(learner.kind, tensors, concepts, tuple(fit), sum(counts), best_round, reference)
 

@@ -14,6 +14,7 @@ from alerts.errors import TriageError
 from encoders.encoded import Encoded
 from encoders.key import Key
 from models.kinds import METHODS
+from models.novelty import Reference
 from models.packing import content_id, pack, unpack
 from models.protocol import Model, Readout, Tensors
 
@@ -56,7 +57,7 @@ class Bundle:
     id: str
     manifest: Manifest
     model: Model
-    reference: Tensors
+    reference: Reference
     key: Key
 
     def encode(self, alerts: Sequence[Alert]) -> Encoded:
@@ -92,9 +93,10 @@ def unseal(blob: bytes, keys: Collection[Key], trusted: Collection[bytes]) -> Bu
         if not all(array.dtype == np.float32 and np.isfinite(array).all() for array in arrays):
             raise ValueError("it holds a value that is not a finite float32")
         model = METHODS[manifest.kind].load(groups["model"], manifest.concepts)
-    except (KeyError, ValueError) as error:
+        reference = Reference(groups.get("reference", {}))
+    except (KeyError, TypeError, ValueError) as error:
         raise TriageError(f"the bundle is malformed: {error}") from error
-    return Bundle(content_id(body), manifest, model, groups.get("reference", {}), key)
+    return Bundle(content_id(body), manifest, model, reference, key)
 
 
 def signer_of(blob: bytes) -> bytes:

@@ -1,22 +1,38 @@
-"""Naming an alert's family: by the model where it has learnt one, else by indicators."""
+"""Naming an alert's family: by the model where it has labels to go on, else by indicators."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from encoders.kernel import Ints
-from encoders.text import Text
+from models.concepts.automaton import Hits
 from models.concepts.indicators import Indicators
+from models.novelty import Observed, Reference
 
 
-def name_families(
-    indicators: Indicators, text: Text, concepts: Sequence[str], projected: Ints | None
-) -> list[str | None]:
-    """`projected` indexes `concepts`, and is None where there is no model."""
-    matched, _ = indicators.match(*text)
-    names = np.array([*(concept.name for concept in indicators.concepts), None], object)[matched]
-    if projected is not None:
-        learnt = (projected >= 0) & ~np.append(indicators.added, False)[matched]
-        names[learnt] = np.array(concepts, object)[projected[learnt]]
-    families: list[str | None] = names.tolist()
-    return families
+def name_families(seen: Observed, references: Sequence[tuple[Reference, Ints]]) -> list[str | None]:
+    """Each reference comes with the rows that it serves.
+
+    The projection gives an unseen family the nearest name that it was trained on. So a concept
+    without labels overrules it, as does one that a user added.
+    """
+    indicators, projected = seen.indicators, seen.readout.families
+    chosen = np.where(projected < 0, -1, len(indicators.names) + projected)
+    for reference, rows in references:
+        weights = reference.weights(indicators)
+        indicated, _ = indicators.best(seen.hits, rows, weights.naming)
+        overrules = (indicators.added | ~weights.labelled)[indicated] | (projected[rows] < 0)
+        overrules &= indicated >= 0
+        chosen[rows[overrules]] = indicated[overrules]
+    return _names((*indicators.names, *seen.model.concepts), chosen)
+
+
+def families_without_model(indicators: Indicators, hits: Hits) -> list[str | None]:
+    indicated, _ = indicators.best(hits, np.arange(len(hits.bounds) - 1), indicators.weights)
+    return _names(indicators.names, indicated)
+
+
+def _names(names: Sequence[str], indices: Ints) -> list[str | None]:
+    """The index -1 gives None."""
+    chosen: list[str | None] = np.array([*names, None], object)[indices].tolist()
+    return chosen

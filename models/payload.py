@@ -1,30 +1,42 @@
 """The payload model at inference: a sparse first layer, a small head, and a concept projection."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
 
 import numpy as np
 
 from encoders.kernel import Floats, Ints, kernel
 from encoders.payload import EncodedPayloads
 from encoders.vectors import BUCKETS, Buckets, weigh
+from models.concepts.prototypes import DIMENSIONS
+from models.concepts.space import ConceptSpace
 from models.protocol import Readout, Tensors
 
 WIDTH = 32
 """Of the first layer. Its first column is also a linear term of the logit."""
 
-_NAMING_SIMILARITY = 0.7
-_NAMING_LENGTH = 0.5
-
 
 class PayloadModel:
     risk_weight = 0.5
+    novelty_weights: Mapping[str, float] = MappingProxyType(
+        {
+            "atypical": 1,
+            "unfamiliar": 1,
+            "indicators": 1,
+            "dissimilarity": 1,
+            "disagreement": 0,
+            "tri_llm": 0,
+        }
+    )
 
     def __init__(self, tensors: Tensors, concepts: Sequence[str]) -> None:
         # The kernels do not check their indices.
         if tensors["first.weight"].shape != (BUCKETS, WIDTH) or tensors["idf"].shape != (BUCKETS,):
             raise ValueError("the first layer has the wrong shape")
-        if len(tensors["prototypes"]) != len(concepts):
+        described = [tensors[name] for name in ("prototypes", "disagreement", "family_labels")]
+        if any(len(tensor) != len(concepts) for tensor in described):
             raise ValueError("the concepts and their prototypes differ in number")
+        self._space = ConceptSpace(*described)
         self.concepts = concepts
         self._tensors = tensors
 
@@ -32,23 +44,11 @@ class PayloadModel:
         tensors, alerts = self._tensors, len(encoded.fingerprints)
         vectors = weigh(encoded.bounds, encoded.buckets, tensors["idf"])
         first = embed(*vectors, tensors["first.weight"]) + tensors["first.bias"]
-        inner = np.maximum(self._layer("inner", np.maximum(first, 0)), 0)
+        inner = np.maximum(self._layer("inner", first), 0)
         logits = first[:, 0] + self._layer("attack", inner)[:, 0]
 
-        projection = self._layer("concept", first[:alerts])
-        length = np.maximum(np.linalg.norm(projection, axis=1), 1e-6)
-        similarities = projection @ tensors["prototypes"].T
-        nearest = similarities.argmax(axis=1)
-        similarity = similarities[np.arange(alerts), nearest] / length
-        named = (similarity > _NAMING_SIMILARITY) & (length > _NAMING_LENGTH)
-        return Readout(
-            vectors,
-            logits,
-            encoded.owners,
-            hidden=first[:alerts],
-            signals={"dissimilarity": 1 - similarity},
-            families=np.where(named, nearest, -1),
-        )
+        families, signals = self._space.locate(first[:alerts, -DIMENSIONS:])
+        return Readout(vectors, logits, encoded.owners, first[:alerts], signals, families)
 
     def _layer(self, name: str, inputs: Floats) -> Floats:
         return inputs @ self._tensors[f"{name}.weight"].T + self._tensors[f"{name}.bias"]

@@ -53,6 +53,10 @@ class Model(Protocol):
     def risk_weight(self) -> float:
         """The share of `p_attack` in `risk`. The rest is `zds`."""
 
+    @property
+    def novelty_weights(self) -> Mapping[str, float]:
+        """The parts of `zds`: its own signals, and those that `models.novelty` measures."""
+
     def read(self, encoded: Any) -> Readout:
         """Run on what this kind's encoder made of a batch."""
 

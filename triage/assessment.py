@@ -9,7 +9,10 @@ from encoders.kernel import Bools, Floats, Ints
 from filters import precedents
 from models import correction
 from models.bundle import Bundle
-from models.novelty import Reference
+from models.concepts.automaton import Hits
+from models.concepts.indicators import Indicators
+from models.family import name_families
+from models.novelty import Observed, Parts, zero_day_scores
 from triage.profile import Profile
 
 _DECIDED_LOGIT = 3.0
@@ -23,30 +26,39 @@ class Scores:
     closing_score: Floats
     """What the miss budget's threshold is compared with. Infinite where nothing may close."""
     zds: Floats
+    parts: Parts
+    """What `zds` is fused from."""
     cluster: Ints
     """An index into the profile's clusters, or -1."""
     confusing: Bools
-    families: Ints
-    """An index into the model's concepts, or -1."""
+    cleared: Bools
+    """Analysts have called this very content benign, so however strange, it is not novel."""
+    families: list[str | None]
 
     @property
     def p_attack(self) -> Floats:
         return (0.5 + 0.5 * np.tanh(self.logit / 2)).astype(np.float32)
 
 
-def assess(bundle: Bundle, encoded: Encoded, owner: Ints, profiles: list[Profile | None]) -> Scores:
+def assess(
+    bundle: Bundle,
+    encoded: Encoded,
+    indicators: Indicators,
+    hits: Hits,
+    owner: Ints,
+    profiles: list[Profile | None],
+) -> Scores:
     """Score a batch in which alert `i` has the profile `profiles[owner[i]]`, fitted on `bundle`."""
     readout = bundle.model.read(encoded)
     vectors, alerts = readout.vectors, readout.alerts
     priors = correction.prior(readout.logits)
     logits, blind = readout.logits.copy(), np.full_like(readout.logits, np.inf)
-    zds, cluster = np.empty(alerts, np.float32), np.full(alerts, -1)
-    flags = np.zeros(alerts, np.uint8)
+    cluster, flags = np.full(alerts, -1), np.zeros(alerts, np.uint8)
+    references = []
 
     for profile, passages in zip(profiles, _rows_of(owner[readout.owners]), strict=True):
         rows = passages[passages < alerts]
-        reference = profile.reference if profile and profile.reference else bundle.reference
-        zds[rows] = Reference(reference).zds(readout, rows)
+        references.append(((profile and profile.reference) or bundle.reference, rows))
         if profile:
             logits[passages] = correction.apply(profile.correction, vectors, priors, passages)
             blind[passages] = correction.apply(profile.blind_correction, vectors, priors, passages)
@@ -60,13 +72,17 @@ def assess(bundle: Bundle, encoded: Encoded, owner: Ints, profiles: list[Profile
         np.where(flagged(precedents.DECIDED_ATTACK), _DECIDED_LOGIT, -np.inf),
         np.where(flagged(precedents.DECIDED_BENIGN), -_DECIDED_LOGIT, np.inf),
     )
+    seen = Observed(bundle.model, readout, indicators, hits, attack=logit >= 0)
+    zds, parts = zero_day_scores(seen, references)
     return Scores(
         logit,
         np.where(flagged(precedents.ONCE_AN_ATTACK), np.inf, readout.worst(blind)),
         zds,
+        parts,
         cluster,
         confusing=flagged(precedents.DISPUTED) | ((cluster >= 0) & ~flagged(precedents.SETTLED)),
-        families=readout.families,
+        cleared=flagged(precedents.DECIDED_BENIGN),
+        families=name_families(seen, references),
     )
 
 

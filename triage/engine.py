@@ -18,9 +18,10 @@ from encoders.siphash import hash_strings
 from filters.budget import Bound
 from filters.rules import Rule, first_match, in_force
 from models.bundle import Bundle
+from models.concepts.automaton import Hits
 from models.concepts.concept import Concept
 from models.concepts.indicators import compiled
-from models.family import name_families
+from models.family import families_without_model
 from models.kinds import METHODS
 from triage import names
 from triage.assessment import Scores, assess
@@ -52,6 +53,7 @@ class _Batch:
 
     alerts: Sequence[Alert]
     encoded: Encoded
+    hits: Hits
     bundle: Bundle | None
     owner: Ints
     entities: list[str]
@@ -78,11 +80,13 @@ class Engine:
         self.standings = standings
         self.indicators = compiled(tuple(concepts))
 
-    def score(self, alerts: Sequence[Alert], now: datetime, may_close: bool) -> list[Verdict]:
+    def score(
+        self, alerts: Sequence[Alert], now: datetime, may_close: bool, zds_parts: bool = False
+    ) -> list[Verdict]:
         """One verdict for each alert, in order. Without `may_close`, none says `close`."""
         kinds = [alert.kind for alert in alerts]
         verdicts = {
-            kind: iter(self._verdicts(self._batch(kind, own), now, may_close))
+            kind: iter(self._verdicts(self._batch(kind, own), now, may_close, zds_parts))
             for kind in KINDS
             if (own := [alert for alert, its in zip(alerts, kinds, strict=True) if its == kind])
         }
@@ -90,7 +94,7 @@ class Engine:
 
     def assess(self, alerts: Sequence[Alert]) -> Scores | None:
         """The scores behind the verdicts of some alerts of one kind; None if it has no model."""
-        return _assess(self._batch(alerts[0].kind, alerts))
+        return self._assess(self._batch(alerts[0].kind, alerts))
 
     def profile(self, entity: str, kind: Kind) -> Profile | None:
         """The entity's profile, unless it was fitted on another model than the one in use."""
@@ -103,9 +107,11 @@ class Engine:
         numbers: dict[str, int] = {}
         owner = np.array([numbers.setdefault(alert.entity, len(numbers)) for alert in alerts])
         standings = [self.standings.get(entity, _STRANGER) for entity in numbers]
+        encoded = METHODS[kind].encode(bundle.key if bundle else self.key, alerts)
         return _Batch(
             alerts,
-            METHODS[kind].encode(bundle.key if bundle else self.key, alerts),
+            encoded,
+            self.indicators.find(encoded.text, alerts),
             bundle,
             owner,
             list(numbers),
@@ -114,13 +120,19 @@ class Engine:
             [s.bounds[kind].threshold if kind in s.bounds else -np.inf for s in standings],
         )
 
-    def _verdicts(self, batch: _Batch, now: datetime, may_close: bool) -> list[Verdict]:
-        alerts, bundle, scores = batch.alerts, batch.bundle, _assess(batch)
-        families = name_families(
-            self.indicators,
-            batch.encoded.text,
-            bundle.model.concepts if bundle else (),
-            scores.families if scores else None,
+    def _assess(self, batch: _Batch) -> Scores | None:
+        if batch.bundle is None:
+            return None
+        return assess(
+            batch.bundle, batch.encoded, self.indicators, batch.hits, batch.owner, batch.profiles
+        )
+
+    def _verdicts(
+        self, batch: _Batch, now: datetime, may_close: bool, zds_parts: bool
+    ) -> list[Verdict]:
+        alerts, bundle, scores = batch.alerts, batch.bundle, self._assess(batch)
+        families = (
+            scores.families if scores else families_without_model(self.indicators, batch.hits)
         )
         scopes = hash_strings(self.key, batch.entities)[batch.owner]
         identities = names.scoped(self.key, scopes, [alert.id for alert in alerts])
@@ -130,7 +142,7 @@ class Engine:
         cases = self._cases(batch, scopes, decisions, audit, identities)
         profile_ids = batch.spread([profile and profile.id for profile in batch.profiles]).tolist()
         model_id = bundle.id if bundle else None
-        return [
+        verdicts = [
             Verdict(
                 alert.id,
                 alert.entity,
@@ -159,6 +171,10 @@ class Engine:
                 strict=True,
             )
         ]
+        if zds_parts and scores:
+            for row, verdict in enumerate(verdicts):
+                verdict.zds_parts = {n: round(float(v[row]), 6) for n, v in scores.parts.items()}
+        return verdicts
 
     def _cases(
         self, batch: _Batch, scopes: Hashes, decisions: list[Decision], audit: Bools, alone: Hashes
@@ -168,10 +184,6 @@ class Engine:
         actions = np.array([_ACTION_HASHES[decision.action] for decision in decisions], np.uint64)
         grouped = names.paired(names.paired(by_rule, actions), batch.encoded.groups)
         return names.spelt(np.where(audit, alone, grouped))
-
-
-def _assess(batch: _Batch) -> Scores | None:
-    return batch.bundle and assess(batch.bundle, batch.encoded, batch.owner, batch.profiles)
 
 
 def _matching_rules(batch: _Batch, families: list[str | None], now: datetime) -> list[Rule | None]:
@@ -189,7 +201,7 @@ def _decisions(
     if scores:
         limits = batch.spread([policy.novelty_limit for policy in batch.policies])
         confusing, attack = scores.confusing, scores.logit >= 0
-        novel = (scores.zds > limits) | _of_unlabelled_rules(batch)
+        novel = ((scores.zds > limits) & ~scores.cleared) | _of_unlabelled_rules(batch)
         proven = scores.closing_score < batch.spread(batch.thresholds)
     return list(
         map(

@@ -28,7 +28,7 @@ def fit_profile(bundle: Bundle, labels: Sequence[Label]) -> Profile:
     labels = sorted(labels, key=lambda x: (x.origin == "history", x.episode, x.alert.id, x.attack))
     lessons = _Lessons(bundle, labels)
     own = np.arange(len(labels))
-    readout, attack, episodes = lessons.readout, lessons.attack[own], lessons.episodes[own]
+    attack, episodes = lessons.attack[own], lessons.episodes[own]
 
     certifying = np.flatnonzero([label.fold == "certify" for label in labels])
     blind = lessons.fit(~(lessons.attack & np.isin(lessons.episodes, episodes[certifying])))
@@ -39,7 +39,6 @@ def fit_profile(bundle: Bundle, labels: Sequence[Label]) -> Profile:
     clusters, centroids = find_clusters(lessons.vectors(own), attack, lessons.errors()[own], ids)
     precedents = Precedents.of(labels, lessons.fingerprints[own])
     disputed = int(np.count_nonzero(precedents.flags & DISPUTED))
-    known = np.flatnonzero([label.fold != "certify" for label in labels])
     return Profile(
         Summary(
             bundle.manifest.kind, bundle.id, len(labels), int(attack.sum()), disputed, (*clusters,)
@@ -49,9 +48,15 @@ def fit_profile(bundle: Bundle, labels: Sequence[Label]) -> Profile:
         centroids,
         precedents,
         certificate,
-        Reference.fit(readout, known).tensors if len(known) >= FEWEST_KNOWN else {},
+        _reference(bundle, [label for label in labels if label.fold != "certify"]),
         frozenset(filter(None, (label.alert.details.rule_id for label in labels))),
     )
+
+
+def _reference(bundle: Bundle, known: Sequence[Label]) -> Reference:
+    if len(known) < FEWEST_KNOWN:
+        return Reference({})
+    return Reference.fit(bundle.model, bundle.encode([label.alert for label in known]), known)
 
 
 class _Lessons:

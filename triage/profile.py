@@ -12,8 +12,8 @@ from filters.budget import Certificate
 from filters.clustering import Cluster
 from filters.clusters import Centroids
 from filters.precedents import Precedents
+from models.novelty import Reference
 from models.packing import content_id, pack, unpack
-from models.protocol import Tensors
 
 FORMAT = 1
 
@@ -45,7 +45,7 @@ class Profile:
     centroids: Centroids
     precedents: Precedents
     certificate: Certificate
-    reference: Tensors
+    reference: Reference
     """The zero-day reference; empty if the entity has too few labels for one of its own."""
     rule_ids: frozenset[str]
     """The sensor rules that the entity has labelled."""
@@ -65,7 +65,7 @@ class Profile:
             centroids={"buckets": self.centroids.buckets, "weights": self.centroids.weights},
             precedents=vars(self.precedents),
             certificate=vars(self.certificate),
-            reference=self.reference,
+            reference=self.reference.tensors,
         )
 
     @classmethod
@@ -81,7 +81,7 @@ class Profile:
                 Centroids(**groups["centroids"]),
                 Precedents(**groups["precedents"]),
                 Certificate(**groups["certificate"]),
-                groups.get("reference", {}),
+                Reference(groups.get("reference", {})),
                 frozenset(note.rule_ids),
             )
         except (KeyError, TypeError, ValueError) as error:

@@ -47,6 +47,8 @@ class Verdict(Struct, gc=False):
     rule: str | UnsetType = UNSET
     """The id of the entity's rule that set the action."""
     extra: dict[str, Any] | UnsetType = UNSET
+    zds_parts: dict[str, float] | UnsetType = UNSET
+    """What `zds` is fused from, if that was asked for."""
     source: Source | UnsetType = UNSET
     """Where in Kafka the alert was. The worker fills it in."""
 

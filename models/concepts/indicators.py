@@ -2,10 +2,13 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
+from zlib import crc32
 
 import numpy as np
 
-from encoders.kernel import Bools, Bytes, Floats, Ints, kernel
+from alerts.alert import Alert
+from encoders.kernel import Bools, Floats, Ints, kernel
+from encoders.normalise import normalise
 from encoders.text import Text
 from models.concepts.automaton import Automaton, Hits
 from models.concepts.concept import Concept
@@ -21,10 +24,10 @@ _PER_SYMBOL = 0.002
 
 class Indicators:
     def __init__(self, concepts: Sequence[Concept]) -> None:
-        self.concepts = tuple(concepts)
+        self.names = tuple(concept.name for concept in concepts)
         entries = {
             (owner, spell(string)): (string, weight)
-            for owner, concept in enumerate(self.concepts)
+            for owner, concept in enumerate(concepts)
             for strings, weight in ((concept.hints, _HINT), (concept.indicators, ENOUGH))
             for string in strings
         }
@@ -34,19 +37,37 @@ class Indicators:
             [w * (1 + _PER_SYMBOL * len(s.symbols)) for (_, s), (_, w) in entries.items()],
             np.float32,
         )
-        self.added: Bools = np.array([concept.added for concept in self.concepts], np.bool_)
+        self.added: Bools = np.array([concept.added for concept in concepts], np.bool_)
+        self.concept_tags = tags(self.names)
+        self.tags = tags(
+            [f"{self.names[o]}/{s}" for o, s in zip(self.owners, self.strings, strict=True)]
+        )
         self._automaton = Automaton([spelling for _, spelling in entries])
 
-    def find(self, text: Text) -> Hits:
-        """Which of `strings` each normalised text holds."""
-        return self._automaton.find(text)
+    def find(self, text: Text, alerts: Sequence[Alert]) -> Hits:
+        """Which of `strings` each alert holds, in its normalised content or in its rule's name."""
+        in_content = self._automaton.find(text)
+        numbers: dict[str | None, int] = {}
+        rules = [numbers.setdefault(alert.details.rule_name, len(numbers)) for alert in alerts]
+        if not any(numbers):
+            return in_content
+        names = normalise([(name or "").encode(errors="replace") for name in numbers])
+        return Hits(*_joined(*in_content, *self._automaton.find(names), np.array(rules)))
 
-    def best(self, hits: Hits, weights: Floats) -> tuple[Ints, Floats]:
-        """Each text's strongest concept, or -1 if none is strong enough, and that strength."""
-        return _best(hits.bounds, hits.found, self.owners, weights, self.added)
+    def found_in(self, alert: Alert) -> list[tuple[str, str]]:
+        """Each concept's name beside each of its strings that the alert holds."""
+        content = b"" if alert.kind == "flow" else alert.content
+        found = self.find(normalise([content]), [alert]).found
+        return [(self.names[self.owners[index]], self.strings[index]) for index in found]
 
-    def match(self, data: Bytes, offsets: Ints) -> tuple[Ints, Floats]:
-        return self.best(self.find(Text(data, offsets)), self.weights)
+    def best(self, hits: Hits, rows: Ints, weights: Floats) -> tuple[Ints, Floats]:
+        """Each row's strongest concept, or -1 if it is not strong enough, and that strength."""
+        return _best(*hits, rows, self.owners, weights, self.added)
+
+
+def tags(names: Sequence[str]) -> Floats:
+    """Checksums short enough to be stored exactly in a tensor."""
+    return np.array([crc32(name.encode(errors="replace")) >> 8 for name in names], np.float32)
 
 
 @lru_cache(maxsize=4)
@@ -56,21 +77,38 @@ def compiled(concepts: tuple[Concept, ...]) -> Indicators:
 
 
 @kernel
+def _joined(
+    bounds: Ints, found: Ints, rule_bounds: Ints, rule_found: Ints, rules: Ints
+) -> tuple[Ints, Ints]:
+    joined_bounds, joined = np.zeros_like(bounds), [0][:0]
+    for alert, rule in enumerate(rules):
+        own = found[bounds[alert] : bounds[alert + 1]]
+        for hit in own:
+            joined.append(hit)
+        for hit in rule_found[rule_bounds[rule] : rule_bounds[rule + 1]]:
+            if hit not in own:
+                joined.append(hit)
+        joined_bounds[alert + 1] = len(joined)
+    return joined_bounds, np.array(joined, np.int64)
+
+
+@kernel
 def _best(
-    bounds: Ints, found: Ints, owners: Ints, weights: Floats, added: Bools
+    bounds: Ints, found: Ints, rows: Ints, owners: Ints, weights: Floats, added: Bools
 ) -> tuple[Ints, Floats]:
-    best = np.full(len(bounds) - 1, -1, np.int64)
-    strengths = np.zeros(len(best), np.float32)
+    best = np.full(len(rows), -1, np.int64)
+    strengths = np.zeros(len(rows), np.float32)
     sums = np.zeros(len(added), np.float32)
-    for text in range(len(best)):
-        hits = found[bounds[text] : bounds[text + 1]]
-        for hit in hits:
-            sums[owners[hit]] += weights[hit]
+    for i, row in enumerate(rows):
+        for at in range(bounds[row], bounds[row + 1]):
+            sums[owners[found[at]]] += weights[found[at]]
         leader = (False, np.float32(0))
-        for hit in hits:
-            concept = owners[hit]
-            if sums[concept] >= ENOUGH and (added[concept], sums[concept]) > leader:
-                leader, best[text] = (added[concept], sums[concept]), concept
+        for at in range(bounds[row], bounds[row + 1]):
+            concept = owners[found[at]]
+            enough = sums[concept] >= ENOUGH
+            claim = (added[concept] and enough, sums[concept])
+            if claim > leader:
+                leader, best[i] = claim, concept if enough else -1
             sums[concept] = 0
-        strengths[text] = leader[1]
+        strengths[i] = leader[1]
     return best, strengths

@@ -67,8 +67,6 @@ class PayloadLearner:
         return {
             "idf": 1 + np.log((1 + count) / (1 + count * statistics["frequency"])),
             "family_labels": count * statistics["families"],
-            "concept.weight": np.eye(WIDTH, dtype=np.float32)[-DIMENSIONS:],
-            "concept.bias": np.zeros(DIMENSIONS, np.float32),
             "prototypes": self._prototypes.vectors,
             "disagreement": self._prototypes.disagreement,
         }

@@ -39,7 +39,7 @@ class LocalModel:
         from sentence_transformers import SentenceTransformer
         from transformers.utils.logging import disable_progress_bar
 
-        disable_progress_bar()
+        disable_progress_bar()  # type: ignore[no-untyped-call]
         try:
             model = SentenceTransformer(self.name, device="cpu")
         except (OSError, ValueError) as error:
