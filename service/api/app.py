@@ -3,11 +3,21 @@
 from collections.abc import Callable
 from importlib.metadata import version
 
-from alerts.reading import Reader
 from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
-from service.api import entities, health, models, openapi, problems, scoring, teaching, tokens
+from alerts.reading import Reader
+from service.api import (
+    concepts,
+    entities,
+    health,
+    models,
+    openapi,
+    problems,
+    scoring,
+    teaching,
+    tokens,
+)
 from service.api.limits import BodyLimit
 from service.config.values import zone_named
 from service.operations.context import Context
@@ -19,6 +29,7 @@ ROUTERS = [
     teaching.router,
     entities.router,
     models.router,
+    concepts.router,
     tokens.router,
     health.router,
 ]

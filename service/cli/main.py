@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from alerts.errors import TriageError
-from service.cli import entities, filters, keys, models, serve, tokens, train, worker
+from service.cli import concepts, entities, filters, keys, models, serve, tokens, train, worker
 from service.cli.output import remark
 from service.config.home import DEFAULT_HOME
 
@@ -19,6 +19,7 @@ app.command()(worker.worker)
 app.add_typer(entities.app, name="entities")
 app.add_typer(filters.app, name="filters")
 app.add_typer(models.app, name="models")
+app.add_typer(concepts.app, name="concepts")
 app.add_typer(tokens.app, name="tokens")
 app.add_typer(keys.app, name="keys")
 
