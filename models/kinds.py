@@ -4,9 +4,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from alerts.alert import Alert, Kind
-from encoders import payload
+from encoders import flow, payload
 from encoders.encoded import Encoded
 from encoders.key import Key
+from models.flow import FlowModel
 from models.payload import PayloadModel
 from models.protocol import Model, Tensors
 
@@ -20,4 +21,5 @@ class Method:
 
 METHODS: dict[Kind, Method] = {
     "payload": Method(payload.VERSION, payload.encode, PayloadModel),
+    "flow": Method(flow.VERSION, flow.encode, FlowModel),
 }

@@ -8,10 +8,12 @@ from alerts.alert import Kind
 from encoders.key import Key
 from models.concepts.prototypes import Prototypes
 from models.protocol import Learner
+from models.training.flow import FlowLearner
 from models.training.payload import PayloadLearner
 
 _LEARNERS: dict[Kind, Callable[[Key, Prototypes], Learner]] = {
     "payload": PayloadLearner,
+    "flow": FlowLearner,
 }
 
 

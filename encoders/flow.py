@@ -1,0 +1,60 @@
+"""A flow's statistics as signed logarithms, which is all that can be done without a model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from alerts.alert import Alert
+from alerts.flow import COLUMNS
+from encoders.encoded import Encoded
+from encoders.kernel import Floats, Hashes
+from encoders.key import Key
+from encoders.siphash import SLACK, hash_pieces
+from encoders.text import Text
+
+VERSION = 1
+"""Stored in every bundle. A change to the columns, or to their scale or bins, needs a new one."""
+
+LIMIT = 24.0
+"""Logarithms are cut here, at 2.6e10: seven hours in microseconds, or 26 GB."""
+
+# What was said, and not how quickly: the timing of a flood's flows varies, their size hardly.
+_SHAPE = [
+    COLUMNS.index(name)
+    for name in ("total_fwd_packets", "total_length_of_fwd_packets", "total_length_of_bwd_packets")
+]
+_WINDOW = COLUMNS.index("init_win_bytes_forward")
+
+
+@dataclass(frozen=True)
+class EncodedFlows(Encoded):
+    logs: Floats
+    """A row for each flow and a column for each of `COLUMNS`; NaN where the flow has no value."""
+
+
+def encode(key: Key, alerts: Sequence[Alert]) -> EncodedFlows:
+    values = statistics_of(alerts)
+    logs = signed_log(values)
+    known = np.nan_to_num(logs)
+    shape = np.column_stack([np.ceil(known[:, _SHAPE]), known[:, _WINDOW]])
+    text = Text.of([b""] * len(alerts))
+    return EncodedFlows(text, _hash_rows(key, values), _hash_rows(key, shape), logs)
+
+
+def statistics_of(alerts: Sequence[Alert]) -> np.ndarray:
+    packed = b"".join([alert.content for alert in alerts])
+    return np.frombuffer(packed, "<f8").reshape(len(alerts), len(COLUMNS))
+
+
+def signed_log(values: np.ndarray) -> Floats:
+    logs: Floats = np.copysign(np.log1p(np.abs(values)), values).astype(np.float32)
+    return logs.clip(-LIMIT, LIMIT)
+
+
+def _hash_rows(key: Key, rows: np.ndarray) -> Hashes:
+    data = np.frombuffer(bytearray().join([rows.tobytes(), bytes(SLACK)]), np.uint8)
+    bounds = np.arange(len(rows) + 1) * rows.shape[1] * rows.itemsize
+    hashes, spare = np.empty((2, len(rows)), np.uint64)
+    hash_pieces(key.words, data, bounds, hashes, spare)
+    return hashes

@@ -1,0 +1,90 @@
+"""Quantile bins for flow statistics, fitted from shares that can be averaged, never from rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from alerts.flow import COLUMNS
+from encoders.flow import LIMIT
+from encoders.kernel import Floats, kernel
+
+BINS = 24
+FEATURES = len(COLUMNS)
+
+# Steps of about 3% of a value. Zero lies in the middle of a cell, since so many flows have it.
+_STEP = 1 / 32
+_GRID = np.arange(-LIMIT, LIMIT + _STEP, _STEP)
+
+
+def cumulative_shares(logs: Floats) -> Floats:
+    """For each column, the share of flows at or below each cell of a fixed grid.
+
+    A mean, a median or a trimmed mean of such curves is again one; that of histograms is not.
+    """
+    shares = np.empty((FEATURES, len(_GRID)), np.float32)
+    for feature, column in enumerate(logs.T):
+        cells = np.rint((column[~np.isnan(column)] + LIMIT) / _STEP).astype(np.int64)
+        shares[feature] = np.bincount(cells, minlength=len(_GRID)).cumsum() / len(logs)
+    return shares
+
+
+@dataclass(frozen=True)
+class Scale:
+    """How each column is imputed, binned and standardised. All of it is in signed logarithms."""
+
+    edges: Floats
+    """`BINS + 1` to a column, rising. Where values tie, so do edges, and those bins are empty."""
+    shares: Floats
+    """Of the flows that are nearest to each edge."""
+    median: Floats
+    mean: Floats
+    spread: Floats
+
+    def __post_init__(self) -> None:
+        shapes = [(FEATURES, BINS + 1)] * 2 + [(FEATURES,)] * 3
+        if [array.shape for array in vars(self).values()] != shapes or (self.spread <= 0).any():
+            raise ValueError("the scale does not fit the columns of a flow")
+
+    @classmethod
+    def fit(cls, cumulative: Floats) -> "Scale":
+        columns = zip(*map(_fit_column, cumulative), strict=True)
+        return cls(*(np.array(column, np.float32) for column in columns))
+
+    def impute(self, logs: Floats) -> Floats:
+        return np.where(np.isnan(logs), self.median, logs)
+
+    def standardise(self, logs: Floats) -> Floats:
+        return (logs - self.mean) / self.spread
+
+    def positions(self, logs: Floats) -> Floats:
+        """Each value's bin, plus how far through that bin it lies."""
+        return _positions(logs, self.edges)
+
+
+def _fit_column(cumulative: Floats) -> tuple[np.ndarray, np.ndarray, float, float, float]:
+    # Another member's curve is a claim, and need not rise.
+    curve = np.maximum.accumulate(cumulative.astype(np.float64).clip(0, 1))
+    curve = curve / curve[-1] if curve[-1] else (_GRID >= 0).astype(np.float64)
+    cells = np.searchsorted(curve, np.linspace(1e-4, 1 - 1e-4, BINS + 1))
+    distinct = np.unique(cells)
+    unused = (0, BINS + 1 - len(distinct))
+    shares = np.diff(curve[(distinct[:-1] + distinct[1:]) // 2], prepend=0, append=1)
+    density = np.diff(curve, prepend=0)
+    mean = density @ _GRID
+    spread = max(np.sqrt(density @ np.square(_GRID - mean)), 0.25)
+    median = _GRID[np.searchsorted(curve, 0.5)]
+    return np.pad(_GRID[distinct], unused, "edge"), np.pad(shares, unused), median, mean, spread
+
+
+@kernel
+def _positions(logs: Floats, edges: Floats) -> Floats:
+    positions = np.empty_like(logs)
+    for row in range(len(logs)):
+        for feature in range(FEATURES):
+            value = min(max(logs[row, feature], edges[feature, 0]), edges[feature, BINS])
+            below = 0
+            for edge in range(1, BINS):
+                below += value > edges[feature, edge]
+            low, high = edges[feature, below], edges[feature, below + 1]
+            positions[row, feature] = below + ((value - low) / (high - low) if high > low else 0)
+    return positions

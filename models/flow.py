@@ -1,0 +1,103 @@
+"""The flow model at inference: A/R/C's dual-head autoencoder over quantile bins."""
+
+from collections.abc import Sequence
+from dataclasses import fields
+from types import MappingProxyType
+
+import numpy as np
+
+from encoders.flow import EncodedFlows
+from encoders.kernel import Floats, Ints, kernel
+from encoders.quantiles import BINS, FEATURES, Scale
+from encoders.vectors import BUCKETS, Vectors, weigh
+from models.protocol import Readout, Tensors
+
+WIDTH = 64
+BOTTLENECK = 16
+
+_NAMING_CHANCE = 0.5
+
+
+def layers(concepts: int) -> dict[str, tuple[int, int]]:
+    """Each dense layer's outputs and inputs. The family head's last output is for benign flows."""
+    return {
+        "first": (WIDTH, FEATURES * BINS),
+        "bottleneck": (BOTTLENECK, WIDTH),
+        "inner": (WIDTH, BOTTLENECK),
+        "attack": (1, WIDTH),
+        "family": (concepts + 1, WIDTH),
+        "decoder": (WIDTH, BOTTLENECK),
+        "reconstruction": (FEATURES, WIDTH),
+    }
+
+
+def scale_of(tensors: Tensors) -> Scale:
+    return Scale(*(tensors[field.name] for field in fields(Scale)))
+
+
+class FlowModel:
+    risk_weight = 0.5
+    novelty_weights = MappingProxyType({"reconstruction": 1.0})
+
+    def __init__(self, tensors: Tensors, concepts: Sequence[str]) -> None:
+        for name, shape in layers(len(concepts)).items():
+            if (tensors[f"{name}.weight"].shape, tensors[f"{name}.bias"].shape) != (
+                shape,
+                shape[:1],
+            ):
+                raise ValueError(f"the layer {name} has the wrong shape")
+        self.concepts = concepts
+        self._tensors = tensors
+        self._scale = scale_of(tensors)
+        # A value fills every bin below its own, so their weights can be summed beforehand.
+        by_bin = tensors["first.weight"].T.reshape(FEATURES, BINS, WIDTH)
+        self._at_edges = np.ascontiguousarray(
+            np.pad(by_bin.cumsum(axis=1), ((0, 0), (1, 0), (0, 0)))
+        )
+        self._rarity = np.ones(BUCKETS, np.float32)
+        self._rarity[: self._scale.shares.size] -= np.log(self._scale.shares.ravel().clip(1e-3, 1))
+
+    def read(self, encoded: EncodedFlows) -> Readout:
+        logs = self._scale.impute(encoded.logs)
+        positions = self._scale.positions(logs)
+        first = _interpolate(positions, self._at_edges) + self._tensors["first.bias"]
+        hidden = self._layer("bottleneck", np.maximum(first, 0))
+        inner = np.maximum(self._layer("inner", hidden), 0)
+        rebuilt = self._layer("reconstruction", np.maximum(self._layer("decoder", hidden), 0))
+        return Readout(
+            self._vectors(positions),
+            self._layer("attack", inner)[:, 0],
+            np.arange(len(logs)),
+            hidden,
+            signals={"reconstruction": np.square(rebuilt - self._scale.standardise(logs)).mean(1)},
+            families=self._families(inner),
+        )
+
+    def _vectors(self, positions: Floats) -> Vectors:
+        buckets = np.rint(positions) + np.arange(FEATURES) * (BINS + 1)
+        bounds = np.arange(len(positions) + 1) * FEATURES
+        return weigh(bounds, buckets.astype(np.uint16).ravel(), self._rarity)
+
+    def _families(self, inner: Floats) -> Ints:
+        scores = self._layer("family", inner)
+        best = scores.argmax(axis=1)
+        chance = 1 / np.exp(scores - scores.max(axis=1, keepdims=True)).sum(axis=1)
+        return np.where((best < len(self.concepts)) & (chance > _NAMING_CHANCE), best, -1)
+
+    def _layer(self, name: str, inputs: Floats) -> Floats:
+        return inputs @ self._tensors[f"{name}.weight"].T + self._tensors[f"{name}.bias"]
+
+
+@kernel
+def _interpolate(positions: Floats, at_edges: Floats) -> Floats:
+    out = np.empty((len(positions), WIDTH), np.float32)
+    for row in range(len(positions)):
+        total = np.zeros(WIDTH, np.float32)
+        for feature in range(FEATURES):
+            edge = min(int(positions[row, feature]), BINS - 1)
+            beyond = positions[row, feature] - np.float32(edge)
+            low, high = at_edges[feature, edge], at_edges[feature, edge + 1]
+            for column in range(WIDTH):
+                total[column] += low[column] + beyond * (high[column] - low[column])
+        out[row] = total
+    return out

@@ -1,0 +1,145 @@
+"""How one owner of labels trains the flow model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch.nn import functional
+
+from alerts.alert import Kind
+from alerts.label import Label
+from encoders.flow import signed_log, statistics_of
+from encoders.kernel import Bools, Floats, Ints
+from encoders.key import Key
+from encoders.quantiles import BINS, FEATURES, Scale, cumulative_shares
+from models.concepts.prototypes import Prototypes
+from models.flow import layers, scale_of
+from models.protocol import Measures, Tensors
+from models.training.oversampling import oversample
+
+BATCH = 128
+STEPS = 60
+RATE = 0.002
+RECONSTRUCTION_WEIGHT = 0.5
+FAMILY_WEIGHT = 0.1
+HEAVIEST_CLASS = 10.0
+
+_MEASURED_AT_ONCE = 2048
+_NO_FAMILY = -1
+
+_Weights = dict[str, torch.Tensor]
+
+
+@dataclass(frozen=True)
+class Examples:
+    scale: Scale
+    logs: Floats
+    attack: Bools
+    family: Ints
+    """An index into the concepts; one past them if benign; `_NO_FAMILY` for an unnamed attack."""
+
+
+class FlowLearner:
+    kind: Kind = "flow"
+
+    def __init__(self, key: Key, prototypes: Prototypes) -> None:
+        self.concepts = prototypes.names
+        self._index = {name: index for index, name in enumerate(prototypes.names)}
+
+    def statistics(self, labels: Sequence[Label]) -> Tensors:
+        return {"cumulative": cumulative_shares(_logs(labels))}
+
+    def constants(self, statistics: Tensors, count: int) -> Tensors:
+        return dict(vars(Scale.fit(statistics["cumulative"])))
+
+    def initial(self, constants: Tensors, seed: int) -> Tensors:
+        random = np.random.default_rng(seed)
+        weights = {}
+        for name, (outputs, inputs) in layers(len(self.concepts)).items():
+            weights[f"{name}.weight"] = random.normal(0, inputs**-0.5, (outputs, inputs)).astype(
+                "f4"
+            )
+            weights[f"{name}.bias"] = np.zeros(outputs, np.float32)
+        return weights
+
+    def prepare(self, labels: Sequence[Label], constants: Tensors, seed: int) -> Examples:
+        scale, benign = scale_of(constants), len(self.concepts)
+        families = [
+            self._index.get(x.family or "", _NO_FAMILY) if x.attack else benign for x in labels
+        ]
+        attack = np.array([label.attack for label in labels], np.bool_)
+        return Examples(scale, scale.impute(_logs(labels)), attack, np.array(families, np.int64))
+
+    def train(self, weights: Tensors, examples: Examples, seed: int) -> Tensors:
+        random = np.random.default_rng(seed)
+        examples = _oversampled(examples, random)
+        importance = class_weights(examples.attack)
+        trained = {name: torch.tensor(array, requires_grad=True) for name, array in weights.items()}
+        optimiser = torch.optim.Adam(trained.values(), RATE, fused=True)
+        for rows in random.integers(len(examples.logs), size=(STEPS, BATCH)):
+            _, errors, losses = _losses(trained, examples, rows)
+            optimiser.zero_grad()
+            loss = (losses * torch.from_numpy(importance[rows])).mean()
+            torch.autograd.backward(_joint(errors.mean(), loss))
+            optimiser.step()
+        return {name: tensor.detach().numpy() for name, tensor in trained.items()}
+
+    def measure(self, weights: Tensors, examples: Examples) -> Measures:
+        tensors = {name: torch.tensor(array) for name, array in weights.items()}
+        count = len(examples.logs)
+        pieces = np.array_split(np.arange(count), -(-count // _MEASURED_AT_ONCE))
+        parts = zip(*(_losses(tensors, examples, rows) for rows in pieces), strict=True)
+        logits, errors, losses = map(torch.cat, parts)
+        return Measures(
+            loss=float(_joint(errors.mean(), losses.mean())),
+            accuracy=float(np.mean((logits.numpy() > 0) == examples.attack)),
+            reconstruction=float(errors.mean()),
+        )
+
+
+def class_weights(attack: Bools) -> Floats:
+    """Each example's weight: its class's balanced weight, clipped."""
+    counts = np.bincount(attack)
+    balanced = len(attack) / (np.count_nonzero(counts) * counts[attack.astype(np.int64)])
+    return np.minimum(balanced, HEAVIEST_CLASS).astype(np.float32)
+
+
+def _logs(labels: Sequence[Label]) -> Floats:
+    return signed_log(statistics_of([label.alert for label in labels]))
+
+
+def _oversampled(examples: Examples, random: np.random.Generator) -> Examples:
+    made, parents = oversample(
+        examples.logs, np.where(examples.attack, examples.family, -1), random
+    )
+    rows = np.append(np.arange(len(examples.logs)), parents)
+    logs = np.vstack([examples.logs, made])
+    return Examples(examples.scale, logs, examples.attack[rows], examples.family[rows])
+
+
+def _joint(reconstruction: torch.Tensor, classification: torch.Tensor) -> torch.Tensor:
+    return RECONSTRUCTION_WEIGHT * reconstruction + (1 - RECONSTRUCTION_WEIGHT) * classification
+
+
+def _losses(weights: _Weights, examples: Examples, rows: Ints) -> tuple[torch.Tensor, ...]:
+    """For each of `rows`: the logit, the reconstruction error and the classification loss."""
+
+    def layer(name: str, inputs: torch.Tensor) -> torch.Tensor:
+        return functional.linear(inputs, weights[f"{name}.weight"], weights[f"{name}.bias"])
+
+    logs = examples.logs[rows]
+    positions = torch.from_numpy(examples.scale.positions(logs))
+    filled = (positions[:, :, None] - torch.arange(BINS)).clamp_(0, 1).view(-1, FEATURES * BINS)
+    hidden = layer("bottleneck", layer("first", filled).relu())
+    inner = layer("inner", hidden).relu()
+    logits = layer("attack", inner)[:, 0]
+    rebuilt = layer("reconstruction", layer("decoder", hidden).relu())
+    errors = (rebuilt - torch.from_numpy(examples.scale.standardise(logs))).square().mean(1)
+    attack = torch.from_numpy(examples.attack[rows]).float()
+    family = torch.from_numpy(examples.family[rows])
+    losses = functional.binary_cross_entropy_with_logits(logits, attack, reduction="none")
+    naming = functional.cross_entropy(
+        layer("family", inner), family, ignore_index=_NO_FAMILY, reduction="none"
+    )
+    return logits, errors, losses + FAMILY_WEIGHT * naming
