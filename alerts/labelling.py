@@ -33,6 +33,7 @@ class Tally(Struct):
 
     not_alerts: int = 0
     skipped: int = 0
+    undecided: int = 0
 
 
 def read_labels(

@@ -85,3 +85,7 @@ def limited(chunks: Iterable[bytes], limit: int) -> Iterator[bytes]:
 
 def pieces(chunks: Iterable[bytes], size: int) -> Iterator[bytes]:
     return (chunk[at : at + size] for chunk in chunks for at in range(0, len(chunk), size))
+
+
+def shown_name(path: str) -> str:
+    return "stdin" if path == "-" else path

@@ -29,7 +29,7 @@ _VERDICTS = {
 # `status` carries the action, since `action` and `disposition` mean what the sensor did.
 _STATUSES = {"escalate": (1, "New"), "review": (1, "New"), "close": (3, "Suppressed")}
 _OURS = ("verdict", "action", "reason", "audit", "p_attack", "zds", "risk", "family", "evidence")
-_OURS_TOO = ("case", "model", "profile", "rule", "extra", "source")
+_OURS_TOO = ("case", "model", "profile", "rule", "zds_parts", "extra", "source")
 
 
 def finding(verdict: Verdict, now: datetime) -> dict[str, Any]:

@@ -7,15 +7,33 @@ from typing import Annotated
 import typer
 
 from alerts.errors import TriageError
-from service.cli import concepts, entities, filters, keys, models, serve, tokens, train, worker
+from service.cli import (
+    concepts,
+    doctor,
+    entities,
+    evaluate,
+    filters,
+    keys,
+    labels,
+    models,
+    score,
+    serve,
+    tokens,
+    train,
+    worker,
+)
 from service.cli.output import remark
 from service.config.home import DEFAULT_HOME
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
 app.command()(train.train)
+app.command()(score.score)
+app.command()(evaluate.evaluate)
 app.command()(serve.serve)
 app.command()(worker.worker)
+app.command()(doctor.doctor)
+app.add_typer(labels.app, name="labels")
 app.add_typer(entities.app, name="entities")
 app.add_typer(filters.app, name="filters")
 app.add_typer(models.app, name="models")

@@ -1,0 +1,110 @@
+"""`score`: a verdict for each alert of a file or a pipe."""
+
+import gc
+import sys
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from operator import attrgetter
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from alerts.errors import TriageError
+from service.cli import inputs
+from service.cli.output import remark
+from service.cli.session import opened
+
+if TYPE_CHECKING:
+    from alerts.reading import Batch, Reader
+    from service.operations.context import Context
+    from triage.verdict import Verdict
+
+_outcome = attrgetter("action", "reason")
+
+
+def score(
+    ctx: typer.Context,
+    files: inputs.Files,
+    entity: inputs.Entity = None,
+    output: Annotated[
+        Literal["native", "ocsf"], typer.Option("--format", help="The shape of each verdict.")
+    ] = "native",
+    entity_field: inputs.EntityField = None,
+    renames: inputs.Renames = None,
+    payload_encoding: inputs.PayloadEncoding = None,
+    day_first: inputs.DayFirst = None,
+) -> None:
+    """Print one JSON verdict a line, in input order. No alert or verdict is stored."""
+    from msgspec.json import Encoder
+
+    from alerts.entity import check_entity
+    from alerts.reading import Reader
+    from service.config.values import zone_named
+    from service.operations.live import Live
+    from service.operations.refresh import refresh_stale
+    from triage.ocsf import finding
+
+    if entity is not None:
+        check_entity(entity)
+    columns = inputs.columns(renames, payload_encoding, day_first)
+    encode, summary = Encoder().encode_lines, _Summary()
+    with opened(ctx) as context:
+        settings = context.settings
+        reader = Reader(
+            zone_named(settings.sensor_zone), entity_field, settings.passthrough, columns
+        )
+        refresh_stale(context)
+        live = Live(context)
+        with live.running():
+            # What is loaded by now stays, so the collector need not walk it for every batch.
+            gc.freeze()
+            for batch in _batches(context, reader, files, entity, summary):
+                verdicts, now = live.score(batch.alerts), context.now()
+                summary.add(verdicts)
+                shaped = [finding(v, now) for v in verdicts] if output == "ocsf" else verdicts
+                sys.stdout.buffer.write(encode(shaped))
+                sys.stdout.buffer.flush()
+    summary.print()
+    raise typer.Exit(1 if summary.unreadable else 0)
+
+
+class _Summary:
+    def __init__(self) -> None:
+        self.skipped = self.unreadable = 0
+        self._outcomes: Counter[tuple[str, str]] = Counter()
+
+    def add(self, verdicts: Sequence["Verdict"]) -> None:
+        self._outcomes.update(map(_outcome, verdicts))
+
+    def print(self) -> None:
+        parts = []
+        for action in ("escalate", "review", "close"):
+            reasons = {r: n for (a, r), n in self._outcomes.most_common() if a == action}
+            why = ", ".join(f"{count:,} {reason}" for reason, count in reasons.items())
+            told = f" ({why})" if reasons.keys() - {"classified"} else ""
+            parts.append(f"{sum(reasons.values()):,} {action}{told}")
+        remark(
+            f"{self._outcomes.total():,} scored: {', '.join(parts)}; "
+            f"{self.skipped:,} skipped (not alerts); {self.unreadable:,} unreadable."
+        )
+        if self._outcomes["review", "no_model"]:
+            remark("There is no model for them yet: run `labels import`, then `train`.")
+
+
+def _batches(
+    context: "Context", reader: "Reader", files: list[str], entity: str | None, summary: _Summary
+) -> Iterator["Batch"]:
+    """What cannot be read is named on stderr, and the rest goes on."""
+    from alerts.sources import file_chunks, shown_name
+
+    for path in files:
+        try:
+            for batch in reader.batches(file_chunks(path), entity, context.now()):
+                for error in batch.errors:
+                    remark(f"{shown_name(path)}: line {error.line}: {error.error}")
+                summary.skipped += batch.skipped
+                summary.unreadable += len(batch.errors)
+                yield batch
+        except TriageError as failure:
+            remark(f"error: {shown_name(path)}: {failure}")
+            summary.unreadable += 1

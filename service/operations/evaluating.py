@@ -1,0 +1,99 @@
+"""Scores labelled alerts as the service would, with the live model or in a replay."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from datetime import UTC, date, datetime, time
+from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from alerts.alert import Kind
+from alerts.errors import TriageError
+from alerts.label import Label
+from models.folds import place
+from service.operations import registry, training
+from service.operations.context import Context, open_context
+from service.operations.labelling import import_labels
+from service.operations.live import Live
+from service.operations.refresh import refresh_stale
+from service.store import labels as store
+from triage.evaluation.report import Report, report
+from triage.evaluation.trials import Past, Trial
+
+_BATCH = 4096
+_ACTOR = "evaluate"
+_NAMED_ENTITIES = 5
+
+
+def evaluate(context: Context, labels: Iterable[Label], basis: str = "") -> Report:
+    """Nothing is closed, counted or stored, and the labels reach no model."""
+    refresh_stale(context)
+    with context.database.read() as connection:
+        past = Past(store.read(connection))
+    live = Live(context)
+    live.sync()
+    trials: list[Trial] = []
+    tested = set()
+    rest = iter(labels)
+    while batch := place(list(islice(rest, _BATCH))):
+        verdicts = live.engine.score([label.alert for label in batch], context.now(), False)
+        trials += map(past.trial, batch, verdicts)
+        tested |= {(label.alert.entity, label.alert.kind) for label in batch}
+    models = " and ".join(bundle.id for bundle in live.bundles.values()) or "(none)"
+    basis = basis or f"{len(trials):,} labelled alerts, scored by the live model {models}."
+    return report(trials, basis, list(_unearned(live, tested)))
+
+
+def replay(labels: Iterable[Label], cut: date, policy: registry.Change, seed: int) -> Report:
+    """Learn from the days before `cut` and test on the rest, in a home that is then deleted."""
+    later: list[Label] = []
+    midnight = datetime.combine(cut, time(), UTC)
+    # No setting of the real home's reaches this one, and the same seed gives the same key.
+    environment = {"TRIAGE_KEY": f"{seed:032x}"}
+    with (
+        TemporaryDirectory(prefix="soc-triage-") as home,
+        open_context(Path(home), environment) as opened,
+    ):
+        context = replace(opened, now=lambda: midnight)
+        imported = import_labels(context, _before(cut, labels, later), _ACTOR)
+        registry.update(context, None, policy, _ACTOR)
+        training.train_and_publish(context, _ACTOR, seed)
+        later.sort(key=lambda label: (label.day, label.alert.time or ""))
+        basis = (
+            f"A replay: trained on {imported.added:,} alerts from before {cut}, "
+            f"tested on the {len(later):,} from then until {later[-1].day}."
+        )
+        return evaluate(context, later, basis)
+
+
+def _before(cut: date, labels: Iterable[Label], later: list[Label]) -> Iterator[Label]:
+    days = set()
+    for label in labels:
+        if label.day is None:
+            raise TriageError(f"--train-before needs times, and alert {label.alert.id} has none")
+        days.add(label.day)
+        if label.day < cut:
+            yield label
+        else:
+            later.append(label)
+    if not min(days) < cut <= max(days):
+        side = "before" if cut <= min(days) else "on or after"
+        raise TriageError(f"no alert is {side} {cut}: they run from {min(days)} to {max(days)}")
+
+
+def _unearned(live: Live, tested: set[tuple[str, Kind]]) -> Iterator[str]:
+    """Why nothing would close, which the figures alone do not say."""
+    lacking = []
+    for entity, kind in sorted(tested):
+        bounds = live.standings[entity].bounds if entity in live.standings else {}
+        if kind not in bounds:
+            lacking.append(f"{entity} has no past labels")
+        elif not bounds[kind].earned:
+            lacking.append(f"{entity} lacks {bounds[kind].missing:,} held-out attack episodes")
+    if lacking and live.bundles:
+        more = len(lacking) - _NAMED_ENTITIES
+        yield (
+            "The model closes nothing for an entity that has not earned it: "
+            f"{'; '.join(lacking[:_NAMED_ENTITIES])}{f'; and {more} more' if more > 0 else ''}. "
+            "More past attacks, a pool or a larger miss budget would earn it."
+        )

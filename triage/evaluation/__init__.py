@@ -1,0 +1,1 @@
+"""What would have happened on labelled alerts."""

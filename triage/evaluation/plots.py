@@ -1,0 +1,114 @@
+"""A report's plots, as inline SVG. The page's style sheet gives them their colours."""
+
+import math
+from collections.abc import Callable, Sequence
+from html import escape
+from typing import NamedTuple
+
+from triage.evaluation.measures import CURVE_COVERAGE, CURVE_MISSED, Measures, Point
+
+_WIDTH, _HEIGHT = 360, 250
+_LEFT, _RIGHT, _TOP, _BOTTOM = 54, 342, 12, 206
+_TICKS = 5
+
+
+class _Axis(NamedTuple):
+    title: str
+    low: float
+    high: float
+    spell: Callable[[float], str]
+
+    def place(self, value: float, start: float, end: float) -> float:
+        """A value off the scale is drawn at its edge."""
+        share = min(max((value - self.low) / (self.high - self.low), 0), 1)
+        return round(start + share * (end - start), 1)
+
+    def ticks(self) -> list[float]:
+        return [self.low + (self.high - self.low) * step / _TICKS for step in range(_TICKS + 1)]
+
+
+class _Mark(NamedTuple):
+    style: str
+    name: str
+    x: float | None
+    y: float | None
+    radius: float = 5
+
+
+def closing(of: Measures) -> str:
+    x = _Axis("attacks missed", 0, float(CURVE_MISSED[-1]), "{:.0%}".format)
+    y = _Axis("benign alerts closed", 0, 1, "{:.0%}".format)
+    marks = [
+        _Mark(
+            "baseline", "baseline", of.baseline.missed.by_volume.share, of.baseline.benign_closed
+        ),
+        _Mark("ours", "soc-triage", of.missed.by_volume.share, of.benign_closed),
+    ]
+    return _plot(x, y, of.curves.closed_by_missed, marks)
+
+
+def coverage(of: Measures) -> str:
+    lowest = min([f1 for _, f1 in of.curves.f1_by_coverage] + [1 if of.f1 is None else of.f1])
+    floor = next(floor for floor in (0.95, 0.9, 0.75, 0.5, 0) if floor <= lowest)
+    x = _Axis("coverage", float(CURVE_COVERAGE[0]), 1, "{:.0%}".format)
+    y = _Axis("F1", floor, 1, "{:.2f}".format)
+    marks = [
+        _Mark("baseline", "baseline", 1, of.baseline.f1),
+        _Mark("ours", "soc-triage", of.coverage, of.f1),
+    ]
+    return _plot(x, y, of.curves.f1_by_coverage, marks)
+
+
+def calibration(of: Measures) -> str:
+    x = _Axis("p_attack", 0, 1, "{:.1f}".format)
+    y = _Axis("share that were attacks", 0, 1, "{:.0%}".format)
+    marks = [
+        _Mark("ours", f"{b.alerts:,} alerts", b.p_attack, b.attacks, 2 + 1.3 * math.log10(b.alerts))
+        for b in of.calibration.bins
+    ]
+    return _plot(x, y, [(0, 0), (1, 1)], marks)
+
+
+def _plot(x: _Axis, y: _Axis, curve: Sequence[Point], marks: Sequence[_Mark]) -> str:
+    points = " ".join(f"{x.place(a, _LEFT, _RIGHT)},{y.place(b, _BOTTOM, _TOP)}" for a, b in curve)
+    parts = [*_frame(x, y), f'<polyline class="curve" points="{points}"/>']
+    parts += [_mark(mark, x, y) for mark in marks]
+    return (
+        f'<svg viewBox="0 0 {_WIDTH} {_HEIGHT}" role="img" aria-label="{y.title} by {x.title}">'
+        f"{''.join(parts)}</svg>"
+    )
+
+
+def _frame(x: _Axis, y: _Axis) -> list[str]:
+    parts = []
+    for tick in y.ticks():
+        at = y.place(tick, _BOTTOM, _TOP)
+        parts.append(f'<path class="grid" d="M{_LEFT} {at}H{_RIGHT}"/>')
+        parts.append(_text(_LEFT - 8, at + 4, y.spell(tick), "end"))
+    parts += [_text(x.place(t, _LEFT, _RIGHT), _BOTTOM + 18, x.spell(t)) for t in x.ticks()]
+    parts.append(_text((_LEFT + _RIGHT) / 2, _HEIGHT - 6, x.title))
+    parts.append(f'<g transform="rotate(-90)">{_text(-(_TOP + _BOTTOM) / 2, 12, y.title)}</g>')
+    return parts
+
+
+def _text(x: float, y: float, words: str, anchor: str = "middle") -> str:
+    return f'<text x="{x}" y="{y}" text-anchor="{anchor}">{escape(words)}</text>'
+
+
+def _mark(mark: _Mark, x: _Axis, y: _Axis) -> str:
+    if mark.x is None or mark.y is None:
+        return ""
+    left, top = x.place(mark.x, _LEFT, _RIGHT), y.place(mark.y, _BOTTOM, _TOP)
+    tip = f"<title>{escape(mark.name)}: {mark.x:.4f}, {mark.y:.4f}</title>"
+    radius = mark.radius + (2 if mark.style == "baseline" else 0)
+    dot = f'<circle class="{mark.style}" cx="{left}" cy="{top}" r="{radius:.1f}">{tip}</circle>'
+    beyond = [
+        axis.spell(value)
+        for axis, value in ((x, mark.x), (y, mark.y))
+        if not axis.low <= value <= axis.high
+    ]
+    if not beyond:
+        return dot
+    words, right = f"{mark.name}: {', '.join(beyond)}, off the scale", left > _WIDTH / 2
+    below = top + 22 if top < _HEIGHT / 2 else top - 12
+    return dot + _text(left + (-8 if right else 8), below, words, "end" if right else "start")
