@@ -1,0 +1,156 @@
+"""A run from round to round. Each step is pure, so a coordinator can store it and start again."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
+
+from alerts.label import Label
+from encoders.key import Key
+from federation import trust
+from federation.statistics import join_statistics
+from federation.tally import Reputation, Validate, Vote, moved, tally
+from federation.trust import Rule
+from federation.update import Update
+from models.bundle import Draft
+from models.kinds import METHODS
+from models.novelty import Reference
+from models.packing import pack, unpack
+from models.protocol import Learner, Tensors
+
+MOST_ROUNDS = 15
+MOMENTUM = 0.6
+PATIENCE = 2
+FEWEST_ROUNDS = 5
+"""Momentum overshoots at first, which must not be taken for the end of progress."""
+
+_LEAST_GAIN = 0.01
+
+
+class Report(Struct, frozen=True):
+    round: int
+    loss: float
+    """The median of the voters' held-out losses under the weights that the round began with."""
+    defended: bool
+    entropy: float
+    settled: bool
+    alignment: float | None
+    votes: list[Vote]
+
+
+class Ledger(Struct, frozen=True):
+    rule: Rule
+    credited: int
+    """The number of labels that the statistics are believed to stand for."""
+    labels: dict[str, int]
+    """What each voter that has had any say claims to hold."""
+    rounds: int = 0
+    best_round: int = 0
+    best_losses: dict[str, float] = {}
+    reputations: dict[str, Reputation] = {}
+    entropies: tuple[float, ...] = ()
+
+
+@dataclass(frozen=True)
+class State:
+    ledger: Ledger
+    statistics: Tensors
+    weights: Tensors
+    velocity: Tensors
+    best: Tensors
+
+    @property
+    def finished(self) -> bool:
+        rounds = self.ledger.rounds
+        # The weights of one round are judged by the losses that come with the next.
+        stalled = rounds - 1 - self.ledger.best_round >= PATIENCE
+        return rounds >= MOST_ROUNDS or (stalled and rounds >= FEWEST_ROUNDS)
+
+    def constants(self, learner: Learner) -> Tensors:
+        return learner.constants(self.statistics, self.ledger.credited)
+
+    def to_bytes(self) -> bytes:
+        return pack(self.ledger, **{name: getattr(self, name) for name in _GROUPS})
+
+    @classmethod
+    def from_bytes(cls, blob: bytes) -> "State":
+        ledger, groups = unpack(blob, Ledger)
+        return cls(ledger, *(groups[name] for name in _GROUPS))
+
+
+_GROUPS = ("statistics", "weights", "velocity", "best")
+
+
+def begin(learner: Learner, rule: Rule, seed: int, statistics: Mapping[str, Update]) -> State:
+    joined = join_statistics([statistics[voter] for voter in sorted(statistics)], rule == "robust")
+    weights = learner.initial(learner.constants(joined.tensors, joined.labels), seed)
+    ledger = Ledger(rule, joined.labels, _claims(statistics))
+    at_rest = {name: np.zeros_like(tensor) for name, tensor in weights.items()}
+    return State(ledger, joined.tensors, weights, at_rest, weights)
+
+
+def advance(
+    state: State,
+    updates: Mapping[str, Update],
+    validate: Validate | None,
+    losses: Mapping[str, float] | None = None,
+) -> tuple[State, Report]:
+    """Close a round. `losses` stands in for those of the updates where more voters gave one."""
+    ledger, best = state.ledger, state.best
+    losses = losses or {voter: update.loss_before for voter, update in updates.items()}
+    if ledger.best_round == 0 or _gained(ledger.best_losses, losses):
+        ledger = replace(ledger, best_round=ledger.rounds, best_losses=dict(losses))
+        best = state.weights
+
+    result = tally(ledger.rule, state.weights, updates, ledger.reputations, validate)
+    velocity = {name: MOMENTUM * state.velocity[name] + step for name, step in result.step.items()}
+    ledger = replace(
+        ledger,
+        rounds=ledger.rounds + 1,
+        labels=ledger.labels | _claims(updates),
+        reputations=result.reputations,
+        entropies=(*ledger.entropies, result.entropy),
+    )
+    report = Report(
+        ledger.rounds,
+        float(np.median(list(losses.values()))),
+        result.defended,
+        result.entropy,
+        trust.settled(ledger.entropies),
+        result.alignment,
+        result.votes,
+    )
+    return State(ledger, state.statistics, moved(state.weights, velocity), velocity, best), report
+
+
+def draft(
+    state: State, learner: Learner, key: Key, contributors: Sequence[str], known: Sequence[Label]
+) -> Draft:
+    """The best weights as a model. `known` labels, if there are any, set its zero-day reference."""
+    tensors, method = state.constants(learner) | state.best, METHODS[learner.kind]
+    reference = {}
+    if known:
+        encoded = method.encode(key, [label.alert for label in known])
+        reference = Reference.fit(method.load(tensors, learner.concepts), encoded, known).tensors
+    ledger = state.ledger
+    return Draft(
+        learner.kind,
+        tensors,
+        tuple(learner.concepts),
+        tuple(sorted(contributors)),
+        sum(ledger.labels.values()),
+        ledger.best_round,
+        reference,
+    )
+
+
+def _claims(updates: Mapping[str, Update]) -> dict[str, int]:
+    return {voter: update.labels for voter, update in updates.items()}
+
+
+def _gained(before: Mapping[str, float], now: Mapping[str, float]) -> bool:
+    """Each voter is compared with itself, so neither a liar nor an absence moves the answer."""
+    ratios = [(now[voter] + 1e-9) / (before[voter] + 1e-9) for voter in now.keys() & before.keys()]
+    return not ratios or float(np.median(ratios)) < 1 - _LEAST_GAIN

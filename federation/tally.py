@@ -1,0 +1,132 @@
+"""One round's updates become one step. Entities are tallied so in a home, and homes between."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from msgspec import Struct
+
+from federation import trust
+from federation.aggregation import (
+    FEWEST_TO_DEFEND,
+    Doubles,
+    average,
+    products,
+    trimmed_mean,
+    trimmed_per_side,
+)
+from federation.trust import Rule, Signals
+from federation.update import LARGEST_VALUE, Update
+from models.protocol import Measures, Tensors
+
+Validate = Callable[[Tensors], Measures]
+"""Measures some weights on the labels of whoever tallies."""
+
+
+class Reputation(Struct, frozen=True):
+    """What is remembered of a voter between rounds. Tri-LLM starts everyone at 1."""
+
+    measured: float = 1.0
+    claimed: float = 1.0
+
+
+class Vote(Struct, frozen=True):
+    voter: str
+    labels: int
+    accuracy: float | None
+    reconstruction: float | None
+    distance: float
+    agreement: float
+    trust: float
+    """Measured and smoothed, whichever rule is in use."""
+    weight: float
+    """The share that the rule gave it, before any trimming."""
+
+
+@dataclass(frozen=True)
+class Tally:
+    step: Tensors
+    votes: list[Vote]
+    reputations: dict[str, Reputation]
+    defended: bool
+    entropy: float
+    alignment: float | None
+
+
+def tally(
+    rule: Rule,
+    weights: Tensors,
+    updates: Mapping[str, Update],
+    reputations: Mapping[str, Reputation],
+    validate: Validate | None,
+) -> Tally:
+    """`updates` have passed `update.check`, and none abstains."""
+    voters = sorted(updates)
+    tensors = [updates[voter].tensors for voter in voters]
+    labels = np.array([updates[voter].labels for voter in voters], np.float64)
+    inner = products(tensors)
+    defended = rule == "robust" and len(voters) >= FEWEST_TO_DEFEND
+    lengths = np.sqrt(inner.diagonal()) + 1e-12
+    clipping = np.minimum(1, float(np.median(lengths) if defended else np.inf) / lengths)
+    accuracy, reconstruction = _validated(weights, tensors, clipping, validate)
+    signals = Signals(accuracy, reconstruction, lengths, trust.agreement(inner))
+    before = [reputations.get(voter, Reputation()) for voter in voters]
+    measured = trust.smoothed([each.measured for each in before], trust.measured_trust(signals))
+    claims = trust.claimed_trust([updates[voter].alignment_loss for voter in voters])
+    claimed = trust.smoothed([each.claimed for each in before], claims)
+
+    shares = {
+        "robust": measured if defended else labels,
+        "fedavg": labels,
+        "arc": labels * trust.arc_gate(signals),
+        "tri-llm": claimed,
+    }[rule]
+    if defended:
+        # A distrusted voter votes for no change. To drop it would leave fewer to outvote a
+        # hostile one that the signals cannot see.
+        scales = np.where(measured < trust.DISTRUSTED_BELOW, 0, clipping)
+        step = trimmed_mean(tensors, shares, scales, trimmed_per_side(len(voters)))
+    else:
+        step = average(tensors, shares)
+
+    votes = [
+        Vote(
+            voter,
+            updates[voter].labels,
+            None if signals.accuracy is None else float(signals.accuracy[at]),
+            None if signals.reconstruction is None else float(signals.reconstruction[at]),
+            float(signals.distance[at]),
+            float(signals.agreement[at]),
+            float(measured[at]),
+            float(shares[at] / shares.sum()),
+        )
+        for at, voter in enumerate(voters)
+    ]
+    now = map(Reputation, measured.tolist(), claimed.tolist())
+    return Tally(
+        step,
+        votes,
+        {**reputations, **dict(zip(voters, now, strict=True))},
+        defended,
+        trust.entropy(shares),
+        trust.alignment(inner),
+    )
+
+
+def moved(weights: Tensors, step: Tensors, scale: float = 1.0) -> Tensors:
+    return {name: weights[name] + scale * step[name] for name in weights}
+
+
+def _validated(
+    weights: Tensors, updates: list[Tensors], scales: Doubles, validate: Validate | None
+) -> tuple[Doubles, Doubles] | tuple[None, None]:
+    """The accuracy and the reconstruction error of each update, as it would be counted."""
+    if validate is None:
+        return None, None
+    scaled = zip(updates, scales.tolist(), strict=True)
+    measures = [validate(moved(weights, update, scale)) for update, scale in scaled]
+    errors = [each.reconstruction for each in measures]
+    return (
+        np.nan_to_num([each.accuracy for each in measures]),
+        np.nan_to_num(errors, nan=LARGEST_VALUE, posinf=LARGEST_VALUE),
+    )

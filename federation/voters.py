@@ -1,0 +1,116 @@
+"""One home's entities as voters. This is the only part of a run that sees labels."""
+
+from collections.abc import Mapping, Sequence
+from itertools import islice, zip_longest
+from typing import Any
+
+import numpy as np
+
+from alerts.label import Label
+from federation.tally import Validate
+from federation.update import Update
+from models.protocol import Learner, Tensors
+
+FEWEST_LABELS = 200
+"""Entities with fewer vote together: two that know nothing would outvote one that knows much."""
+MOST_PER_ROUND = 32
+"""More voters than this take turns, which bounds a round's time and memory."""
+
+_MOST_VALIDATION_LABELS = 1500
+_MOST_REFERENCE_LABELS = 10_000
+
+
+class Voters:
+    def __init__(self, learner: Learner, labels: Mapping[str, Sequence[Label]], seed: int) -> None:
+        """`labels` are placed in folds, and by entity."""
+        self._learner, self._seed = learner, seed
+        fit = {entity: own for entity in sorted(labels) if (own := _shared(labels[entity], "fit"))}
+        self.entities = tuple(fit)
+        groups = _grouped({entity: len(own) for entity, own in fit.items()})
+        self._fit = {voter: [x for e in group for x in fit[e]] for voter, group in groups.items()}
+        self._held = {
+            voter: [x for e in group for x in _shared(labels[e], "tune")] or self._fit[voter]
+            for voter, group in groups.items()
+        }
+
+    def statistics(self) -> dict[str, Update]:
+        return {
+            voter: Update(len(own), self._learner.statistics(own))
+            for voter, own in self._fit.items()
+        }
+
+    def known(self) -> list[Label]:
+        """Held-out labels that stand for known traffic."""
+        held = [label for own in self._held.values() for label in own]
+        return held[:: 1 + len(held) // _MOST_REFERENCE_LABELS]
+
+    def prepared(self, constants: Tensors) -> "PreparedVoters":
+        def prepare(labels: Sequence[Label]) -> Any:
+            return self._learner.prepare(labels, constants, self._seed)
+
+        return PreparedVoters(
+            self._learner,
+            self._seed,
+            {voter: (len(own), prepare(own)) for voter, own in self._fit.items()},
+            {voter: prepare(own) for voter, own in self._held.items()},
+            prepare(self._validation()),
+        )
+
+    def _validation(self) -> list[Label]:
+        """As many from each voter as it has, in turn, so that no large one sets the standard."""
+        random = np.random.default_rng(self._seed)
+        shuffled = [[own[at] for at in random.permutation(len(own))] for own in self._held.values()]
+        in_turn = (label for row in zip_longest(*shuffled) for label in row if label is not None)
+        return list(islice(in_turn, _MOST_VALIDATION_LABELS))
+
+
+class PreparedVoters:
+    def __init__(
+        self,
+        learner: Learner,
+        seed: int,
+        fit: Mapping[str, tuple[int, Any]],
+        held: Mapping[str, Any],
+        validation: Any,
+    ) -> None:
+        self._learner, self._seed, self._fit, self._held = learner, seed, fit, held
+        self.validate: Validate = lambda weights: learner.measure(weights, validation)
+        self.labels = sum(count for count, _ in fit.values())
+
+    def vote(self, weights: Tensors, number: int) -> tuple[dict[str, Update], dict[str, float]]:
+        """The updates of those whose turn round `number` is, and everyone's held-out loss."""
+        learner = self._learner
+        losses = {voter: learner.measure(weights, own).loss for voter, own in self._held.items()}
+        updates = {}
+        for voter in self._turn(number):
+            count, examples = self._fit[voter]
+            trained = learner.train(weights, examples, self._seed * 1000 + number)
+            alignment_loss = learner.measure(trained, self._held[voter]).reconstruction
+            change = {name: trained.pop(name) - weights[name] for name in weights}
+            updates[voter] = Update(count, change, losses[voter], alignment_loss)
+        return updates, losses
+
+    def _turn(self, number: int) -> list[str]:
+        voters = list(self._fit)
+        order = np.random.default_rng(self._seed).permutation(len(voters))
+        start = (number - 1) * MOST_PER_ROUND
+        return [voters[at] for at in np.roll(order, -start)[:MOST_PER_ROUND]]
+
+
+def _shared(labels: Sequence[Label], fold: str) -> list[Label]:
+    return [label for label in labels if label.fold == fold and not label.authorised]
+
+
+def _grouped(counts: Mapping[str, int]) -> dict[str, list[str]]:
+    """The entities behind each voter. A group's name has a space, so it is no entity's."""
+    groups: list[list[str]] = []
+    for entity in (entity for entity, count in counts.items() if count < FEWEST_LABELS):
+        if not groups or sum(map(counts.__getitem__, groups[-1])) >= FEWEST_LABELS:
+            groups.append([])
+        groups[-1].append(entity)
+    if len(groups) > 1 and sum(map(counts.__getitem__, groups[-1])) < FEWEST_LABELS:
+        groups[-2:] = [groups[-2] + groups[-1]]
+    voters = {entity: [entity] for entity, count in counts.items() if count >= FEWEST_LABELS}
+    for number, group in enumerate(groups, 1):
+        voters[group[0] if len(group) == 1 else f"small entities {number}"] = group
+    return voters
