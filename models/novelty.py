@@ -115,7 +115,15 @@ class Reference:
         if not self._scales:
             return np.full(len(attack), _UNRANKED, np.float32)
         fused = _fuse(model, self._scales, parts, attack)
-        return -np.expm1(-surprises(self._scales[_FUSED], attack.astype(np.int64), fused))
+        return self.percentiles({_FUSED: fused}, attack)[_FUSED]
+
+    def percentiles(self, parts: Parts, attack: Bools) -> Parts:
+        """Each part alone, as the share of known traffic that is lower."""
+        return {
+            name: -np.expm1(-surprises(self._scales[name], attack.astype(np.int64), values))
+            for name, values in parts.items()
+            if name in self._scales
+        }
 
     def weights(self, indicators: Indicators) -> Weights:
         cached = self._weights
