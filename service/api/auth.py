@@ -1,4 +1,4 @@
-"""Who is calling, and whether they may. Every route under /v1 asks for one of these four."""
+"""Who is calling, and whether they may. Every route under /v1 asks for one of these."""
 
 from typing import Annotated
 
@@ -9,7 +9,7 @@ from service.operations import access
 from service.store.tokens import Role, Token
 
 _bearer = HTTPBearer(auto_error=False, description="From `soc-triage tokens create`.")
-_Credentials = Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
+Credentials = Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
 
 
 class Requires:
@@ -19,7 +19,7 @@ class Requires:
         self.roles = roles
         self.unscoped = unscoped
 
-    def __call__(self, request: Request, credentials: _Credentials) -> Token:
+    def __call__(self, request: Request, credentials: Credentials) -> Token:
         token = _presented(request, credentials)
         if token is None:
             challenge = {"WWW-Authenticate": "Bearer"}
@@ -40,7 +40,10 @@ def _presented(request: Request, credentials: HTTPAuthorizationCredentials | Non
     return access.authenticate(request.app.state.context, credentials.credentials)
 
 
+overseer = Requires("analyst", "admin", unscoped=True)
+
 Scorer = Annotated[Token, Depends(Requires("ingest", "analyst", "admin"))]
 Analyst = Annotated[Token, Depends(Requires("analyst", "admin"))]
 Admin = Annotated[Token, Depends(Requires("admin"))]
+Overseer = Annotated[Token, Depends(overseer)]
 Owner = Annotated[Token, Depends(Requires("admin", unscoped=True))]

@@ -2,6 +2,7 @@
 
 from fastapi import APIRouter, HTTPException, Request, Response
 
+from service.api.auth import Credentials, overseer
 from service.api.parts import LiveNow
 from service.operations.metrics import CONTENT_TYPE
 
@@ -25,5 +26,7 @@ async def readyz(request: Request, live: LiveNow) -> dict[str, str]:
 
 
 @router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
-def metrics(request: Request) -> Response:
-    return Response(request.app.state.metrics.render(), media_type=CONTENT_TYPE)
+def metrics(request: Request, credentials: Credentials) -> Response:
+    """Sums for anyone. Each entity's own figures take a token that may see all entities."""
+    names = bool(credentials and overseer(request, credentials))
+    return Response(request.app.state.metrics.render(names=names), media_type=CONTENT_TYPE)

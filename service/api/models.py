@@ -2,18 +2,16 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Annotated
 
-from fastapi import APIRouter, Depends, Request, Response
+from fastapi import APIRouter, Request, Response
 
 from alerts.alert import Kind
-from service.api.auth import Analyst, Owner, Requires
+from service.api.auth import Analyst, Overseer, Owner
 from service.api.parts import Ctx, LiveNow
 from service.operations import pulling
 from service.operations.context import Context
 from service.store import bundles
 from service.store.errors import NotFoundError
-from service.store.tokens import Token
 
 router = APIRouter(prefix="/v1", tags=["models"])
 
@@ -74,7 +72,7 @@ def pull_model(token: Owner, context: Ctx, live: LiveNow) -> Models:
 )
 def download_bundle(
     kind: Kind,
-    _: Annotated[Token, Depends(Requires("analyst", "admin", unscoped=True))],
+    _: Overseer,
     request: Request,
     context: Ctx,
 ) -> Response:

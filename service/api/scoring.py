@@ -7,7 +7,6 @@ from typing import Literal
 import msgspec
 from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
-from triage.ocsf import finding
 
 from service.api import openapi
 from service.api.auth import Analyst, Scorer
@@ -16,6 +15,7 @@ from service.operations import counting
 from service.operations.counting import Coverage
 from service.operations.recording import record
 from service.operations.registry import require_room
+from triage.ocsf import finding
 
 router = APIRouter(prefix="/v1", tags=["scoring"])
 
@@ -33,19 +33,19 @@ async def score(
     _: Scorer,
     request: Request,
     format: Literal["native", "ocsf"] = "native",  # noqa: A002
+    zds_parts: bool = False,
 ) -> Response:
     """Score one record, an array of them or JSON Lines. The alerts count toward coverage."""
-    answer = await run_in_threadpool(
-        _score, request, entity, await request.body(), format == "ocsf"
-    )
+    body = await request.body()
+    answer = await run_in_threadpool(_score, request, entity, body, format == "ocsf", zds_parts)
     return Response(answer, media_type="application/json")
 
 
-def _score(request: Request, entity: str, body: bytes, as_ocsf: bool) -> bytes:
+def _score(request: Request, entity: str, body: bytes, as_ocsf: bool, zds_parts: bool) -> bytes:
     shared = request.app.state
     context, now = shared.context, shared.context.now()
     batch = shared.reader.body(body, entity, now)
-    verdicts = shared.live.score(batch.alerts)
+    verdicts = shared.live.score(batch.alerts, zds_parts)
     # Nothing is answered before it is stored: an alert closed without a trace could hide a miss.
     with context.database.write() as connection:
         if refused := record(context, connection, batch.alerts, verdicts, now):

@@ -13,8 +13,10 @@ MIN_SECRET_LENGTH = 16
 
 
 def split_list(value: Any) -> Any:
-    """A variable spells a list with commas; TOML has lists of its own."""
-    return tuple(re.findall(r"[^,\s]+", value)) if isinstance(value, str) else value
+    """A variable spells a list with commas, and a file with lines. TOML has lists of its own."""
+    if not isinstance(value, str):
+        return value
+    return tuple(filter(None, map(str.strip, re.split("[,\n]", value))))
 
 
 def is_loopback(host: str) -> bool:

@@ -1,7 +1,7 @@
 """Whether a model does worse than the live one on this home's held-out labels."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from encoders.kernel import Bools
 from models.bundle import Bundle
 from service.operations.context import Context
 from service.store import labels, revisions
-from triage.assessment import assess
+from triage.engine import Engine, Standing
 from triage.fitting import fit_profile
 from triage.profile import Profile
 
@@ -29,7 +29,9 @@ def objection(context: Context, live: Bundle, candidate: Bundle) -> str | None:
     attack = np.array([label.attack for own in held.values() for label in own])
 
     def right(bundle: Bundle, profile_of: Callable[[Bundle, str], Profile | None]) -> Bools:
-        calls = [_calls(bundle, profile_of(bundle, entity), own) for entity, own in held.items()]
+        calls = [
+            _calls(context, bundle, profile_of(bundle, entity), own) for entity, own in held.items()
+        ]
         return np.asarray(np.concatenate(calls) == attack)
 
     def blind_profile(bundle: Bundle, entity: str) -> Profile:
@@ -71,10 +73,10 @@ def _held_out(context: Context, bundle: Bundle) -> dict[str, list[Label]]:
     return held
 
 
-def _calls(bundle: Bundle, profile: Profile | None, held: Sequence[Label]) -> Bools:
-    calls = []
-    for start in range(0, len(held), _BATCH):
-        alerts = [label.alert for label in held[start : start + _BATCH]]
-        owner = np.zeros(len(alerts), np.int64)
-        calls.append(assess(bundle, bundle.encode(alerts), owner, [profile]).logit >= 0)
-    return np.concatenate(calls)
+def _calls(context: Context, bundle: Bundle, profile: Profile | None, held: list[Label]) -> Bools:
+    kind, alerts = bundle.manifest.kind, [label.alert for label in held]
+    standing = Standing(profiles={kind: profile} if profile else {})
+    engine = Engine(bundle.key, {kind: bundle}, {alerts[0].entity: standing}, ())
+    batches = (alerts[start : start + _BATCH] for start in range(0, len(alerts), _BATCH))
+    verdicts = (v for batch in batches for v in engine.score(batch, context.now(), False))
+    return np.array([(verdict.p_attack or 0) >= 0.5 for verdict in verdicts])

@@ -18,6 +18,7 @@ from service.operations import sources
 from service.operations.context import Context
 from service.store import bundles, entities, profiles, state
 from service.store.errors import UnavailableError
+from service.store.profiles import Entry
 from triage.engine import Engine, Standing
 from triage.policy import Policy
 from triage.profile import Profile
@@ -46,7 +47,7 @@ class _Fitted:
 
     version: int | None = None
     bundles: Mapping[Kind, Bundle] = field(default_factory=dict)
-    profiles: Mapping[profiles.Entry, Profile] = field(default_factory=dict)
+    profiles: Mapping[Entry, Profile] = field(default_factory=dict)
 
 
 class Live:
@@ -66,10 +67,10 @@ class Live:
         self.problem: str | None = None
         """Why the live model or a profile could not be loaded."""
 
-    def score(self, alerts: Sequence[Alert]) -> list[Verdict]:
+    def score(self, alerts: Sequence[Alert], zds_parts: bool = False) -> list[Verdict]:
         # In this order: an engine is in place before the orders that it follows count as confirmed.
         may_close = self.confirmed and not self._orders.stopped and self.problem is None
-        return self.engine.score(alerts, self._context.now(), may_close)
+        return self.engine.score(alerts, self._context.now(), may_close, zds_parts)
 
     @property
     def confirmed(self) -> bool:
@@ -150,7 +151,7 @@ class Live:
         }
         return _Fitted(version, models, own)
 
-    def _profile(self, connection: Connection, entry: profiles.Entry) -> Profile:
+    def _profile(self, connection: Connection, entry: Entry) -> Profile:
         return Profile.from_bytes(
             self._context.cache.fetch(entry) or profiles.blob(connection, entry)
         )

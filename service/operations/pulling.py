@@ -16,6 +16,7 @@ from alerts.alert import KINDS
 from alerts.errors import TriageError
 from service.operations import publishing
 from service.operations.context import Context
+from service.operations.publishing import RefusedError
 from service.store import state
 from service.store.errors import ConflictError, UnavailableError
 
@@ -26,7 +27,7 @@ BUNDLE_PATH = "/v1/model/bundle/{kind}"
 DEADLINE_SECONDS = 120
 LONGEST_BACK_OFF = 3600
 
-_LAST_PULL, _ETAGS = "last pull", "pull etags"
+_LAST_PULL, _SEEN = "last pull", "bundles seen"
 
 log = structlog.get_logger()
 
@@ -54,7 +55,7 @@ class Pull:
     """The ids that were fetched and are now live. Empty if nothing had changed."""
     failure: str | None
     failures: int
-    """How many pulls in a row have failed."""
+    """How many pulls in a row have got no sound bundle. Each doubles the wait for the next."""
 
 
 def signers(context: Context) -> list[bytes]:
@@ -87,15 +88,16 @@ def pull(context: Context, actor: str, conditional: bool = False) -> Pull:
             "there is nowhere to pull from: set TRIAGE_MODEL_URL or join a federation"
         )
     with context.database.read() as connection:
-        etags = state.get(connection, _ETAGS) if conditional else None
-    run = _Run(context, source, actor, etags or {})
+        seen = state.get(connection, _SEEN) if conditional else None
+    run = _Run(context, source, actor, msgspec.convert(seen or {}, dict[str, _Seen]))
     run.fetch_all()
     before, failure = last_pull(context), "; ".join(dict.fromkeys(map(str, run.errors))) or None
-    failures = (before.failures if before else 0) + 1 if run.errors else 0
+    faulty = any(not isinstance(error, RefusedError) for error in run.errors)
+    failures = (before.failures if before else 0) + 1 if faulty else 0
     outcome = Pull(context.now(), run.models, failure, failures)
     with context.database.write() as connection:
         state.put(connection, _LAST_PULL, msgspec.to_builtins(outcome))
-        state.put(connection, _ETAGS, run.etags)
+        state.put(connection, _SEEN, msgspec.to_builtins(run.seen))
     if run.errors:
         unreachable = all(isinstance(error, UnavailableError) for error in run.errors)
         raise (UnavailableError if unreachable else ConflictError)(failure)
@@ -119,13 +121,20 @@ def delay(period: float, failures: int) -> float:
     return backed_off * random.uniform(0.8, 1.2)
 
 
+@dataclass(frozen=True)
+class _Seen:
+    """What a URL last served, so that the same bundle is not fetched and judged again."""
+
+    conditions: dict[str, str]
+    refusal: str | None = None
+
+
 @dataclass
 class _Run:
     context: Context
     source: Origin
     actor: str
-    etags: dict[str, dict[str, str]]
-    """The headers that make a request conditional, by a hash of the URL: it may hold a secret."""
+    seen: dict[str, _Seen]
     models: list[str] = field(default_factory=list)
     errors: list[TriageError] = field(default_factory=list)
 
@@ -151,25 +160,30 @@ class _Run:
 
     def _fetch(self, client: "httpx.Client", url: str) -> bool:
         """Whether the server has anything at this URL."""
+        # A URL may hold a secret, so it is not stored.
         name = sha256(url.encode()).hexdigest()[:16]
-        with client.stream("GET", url, headers=self.etags.get(name)) as response:
-            if response.status_code in (304, 404):
-                return response.status_code == 304
+        seen = self.seen.get(name, _Seen({}))
+        with client.stream("GET", url, headers=seen.conditions) as response:
+            if response.status_code == 404:
+                return False
             try:
-                blob = _body(response)
+                if response.status_code != 304:
+                    seen = self.seen[name] = _Seen(_conditions(response), self._admit(response))
             except TriageError as error:
                 self.errors.append(error)
                 return True
-        try:
-            entry = publishing.admit(self.context, blob, self.source.signers, "pull", self.actor)
-            self.models.append(entry.id)
-        except TriageError as error:
-            self.errors.append(error)
-            # A judgement would only be repeated, but a missing key may be there next time.
-            if not isinstance(error, publishing.RefusedError):
-                return True
-        self.etags[name] = _conditions(response)
+        if seen.refusal:
+            self.errors.append(RefusedError(seen.refusal))
         return True
+
+    def _admit(self, response: "httpx.Response") -> str | None:
+        """Returns why the bundle was refused, if it was sound but may not go live."""
+        blob, signers = _body(response), self.source.signers
+        try:
+            self.models.append(publishing.admit(self.context, blob, signers, "pull", self.actor).id)
+        except RefusedError as error:
+            return str(error)
+        return None
 
 
 def _conditions(response: "httpx.Response") -> dict[str, str]:
