@@ -10,12 +10,12 @@ FEATURES_PER_TOKEN = 2
 
 _EQUALS, _AMPERSAND, _NEWLINE, _SPACE, _ZERO = b"=&\n 0"
 _HTTP = np.frombuffer(b"http/", np.uint8)
-_LETTERS, _MIXED, _VALUE, _PATTERN = (np.uint64(tag) for tag in range(1, 5))
+_LETTERS, _VALUE, _PATTERN, _END, _MIXED = (np.uint64(tag) for tag in range(1, 6))
 
 
 @kernel
 def field_features(text: Bytes, bounds: Ints, tokens: Hashes, out: Hashes) -> int:
-    """Pair each field's name with its value, the value's pattern, and each step of that pattern.
+    """Pair each field's name with its value, the value's pattern, and each step and end of that.
 
     A pattern keeps punctuation and the lengths of numbers, and forgets the words. `tokens` are the
     hashes of the tokens that `bounds` cuts from the folded `text`. Returns the number written.
@@ -34,7 +34,8 @@ def field_features(text: Bytes, bounds: Ints, tokens: Hashes, out: Hashes) -> in
                 count += 2
                 at += 1
             out[count], out[count + 1] = value, pattern
-            count += 2
+            out[count + 2], out[count + 3] = combine(step, _END), combine(tokens[at - 1], _END)
+            count += 4
         at += 1
     return count
 
@@ -59,4 +60,5 @@ def _shape(text: Bytes, start: int, end: int, token: np.uint64) -> np.uint64:
         digits += text[np.uint64(at)] == _ZERO
     if digits == end - start or not IS_WORD[text[start]]:
         return token
-    return _MIXED if digits else _LETTERS
+    # One stray letter in a number is not the same as a word with a digit in it.
+    return _MIXED + np.uint64(min(end - start - digits, 3)) if digits else _LETTERS

@@ -7,7 +7,7 @@ import numpy as np
 from encoders.kernel import Bytes, Ints, kernel
 from encoders.text import Text
 
-_PERCENT, _ZERO = b"%0"
+_PERCENT, _ZERO, _ANY_HEX = b"%0f"
 _NOT_HEX = 16
 _LONG_HEX_RUN = 16
 _ALL = bytes(range(256))
@@ -51,7 +51,7 @@ def _decode(raw: Bytes, out: Bytes) -> int:
 
 @kernel
 def fold(text: Bytes, out: Bytes) -> None:
-    """Write digits, and runs of 16 or more hex digits, as `0`: ids differ, their shapes do not."""
+    """Write digits as `0`, and hex of 16 digits or more as `f`: ids differ, their shapes do not."""
     for at in range(len(text)):
         out[at] = _ZERO if np.uint8(text[at] - _ZERO) < 10 else text[at]
     # A long run covers one of every sixteenth byte, so only those need a look.
@@ -63,5 +63,5 @@ def fold(text: Bytes, out: Bytes) -> None:
         while end > probe and start > 0 and _HEX_VALUE[text[start - 1]] != _NOT_HEX:
             start -= 1
         if end - start >= _LONG_HEX_RUN:
-            out[start:end] = _ZERO
+            out[start:end] = _ZERO if out[start:end].max() == _ZERO else _ANY_HEX
         probe = end + _LONG_HEX_RUN
