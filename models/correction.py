@@ -1,9 +1,12 @@
 """An entity's own view: logistic regression on what the shared model gets wrong for it."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from encoders.kernel import Bools, Floats, Ints, kernel
-from encoders.vectors import BUCKETS, Buckets, Vectors
+from encoders.kernel import Bools, Floats, Ints, inlined, kernel
+from encoders.vectors import BUCKETS, Buckets
+from models.protocol import Readout
 
 SHARED_WEIGHT = 0.7
 SHARED_LIMIT = 8.0
@@ -12,71 +15,76 @@ STRENGTH = 30.0
 """The inverse of the L2 penalty."""
 
 _PASSES = 12
-_BIAS_FEATURE = 0.3
+_DENSE_SCALE = 0.3
 
 
-def prior(shared_logits: Floats) -> Floats:
-    """Where the correction starts from."""
-    return SHARED_WEIGHT * np.clip(shared_logits, -SHARED_LIMIT, SHARED_LIMIT)
+class Inputs(NamedTuple):
+    """What a correction sees of each passage of a batch."""
+
+    bounds: Ints
+    buckets: Buckets
+    values: Floats
+    dense: Floats
+    """The model's traits, and a constant for the bias."""
+    priors: Floats
+
+    @classmethod
+    def of(cls, readout: Readout) -> "Inputs":
+        dense = _DENSE_SCALE * np.pad(readout.traits, ((0, 0), (0, 1)), constant_values=1)
+        priors = SHARED_WEIGHT * np.clip(readout.logits, -SHARED_LIMIT, SHARED_LIMIT)
+        return cls(*readout.vectors, dense, priors)
 
 
-def fit(vectors: Vectors, priors: Floats, attack: Bools, weights: Floats) -> Floats:
-    """A weight for each bucket, then the bias. Rows of weight 0 take no part."""
+def fit(inputs: Inputs, attack: Bools, weights: Floats) -> Floats:
+    """A coefficient for each bucket, then for each dense input. Rows of weight 0 take no part."""
     random = np.random.default_rng(0)
-    coefficients = np.zeros(BUCKETS + 1, np.float32)
-    duals = np.zeros(vectors.rows)
-    signs, costs = np.where(attack, 1.0, -1.0), STRENGTH * weights.astype(np.float64)
+    coefficients = np.zeros(BUCKETS + inputs.dense.shape[1], np.float32)
+    duals = np.zeros(len(attack), np.float32)
+    signs, costs = np.where(attack, 1, -1).astype(np.float32), STRENGTH * weights
     for _ in range(_PASSES):
         order = random.permutation(np.flatnonzero(weights))
-        _ascend(*vectors, priors, signs, costs, order, duals, coefficients)
+        _ascend(inputs, signs, costs, order, duals, coefficients)
     return coefficients
 
 
-def apply(coefficients: Floats, vectors: Vectors, priors: Floats, rows: Ints) -> Floats:
+@kernel
+def apply(coefficients: Floats, inputs: Inputs, rows: Ints) -> Floats:
     """The corrected logits of `rows`."""
-    return _logits(*vectors, priors, rows, coefficients)
-
-
-@kernel
-def _logits(
-    bounds: Ints, buckets: Buckets, values: Floats, priors: Floats, rows: Ints, weights: Floats
-) -> Floats:
-    out = np.empty(len(rows), np.float32)
+    logits = np.empty(len(rows), np.float32)
     for i, row in enumerate(rows):
-        out[i] = priors[row] + _dot(buckets, values, bounds[row], bounds[row + 1], weights)
-    return out
+        logits[i] = _logit(coefficients, inputs, row)
+    return logits
 
 
-@kernel
-def _dot(buckets: Buckets, values: Floats, start: int, end: int, weights: Floats) -> float:
-    total = weights[BUCKETS] * np.float32(_BIAS_FEATURE)
-    for at in range(np.uint64(start), np.uint64(end)):
-        total += weights[buckets[at]] * values[at]
-    return float(total)
+@inlined
+def _logit(coefficients: Floats, inputs: Inputs, row: int) -> np.float32:
+    bounds, buckets, values, dense, priors = inputs
+    total: np.float32 = priors[row]
+    for at in range(np.uint64(bounds[row]), np.uint64(bounds[row + 1])):
+        total += coefficients[buckets[at]] * values[at]
+    for column in range(dense.shape[1]):
+        total += coefficients[BUCKETS + column] * dense[row, column]
+    return total
 
 
 @kernel
 def _ascend(
-    bounds: Ints,
-    buckets: Buckets,
-    values: Floats,
-    priors: Floats,
-    signs: Floats,
-    costs: Floats,
-    order: Ints,
-    duals: Floats,
-    weights: Floats,
+    inputs: Inputs, signs: Floats, costs: Floats, order: Ints, duals: Floats, coefficients: Floats
 ) -> None:
     """One pass of dual coordinate ascent, which needs no step size and few passes."""
+    bounds, buckets, values, dense, _ = inputs
     for row in order:
-        start, end = bounds[row], bounds[row + 1]
-        margin = signs[row] * (priors[row] + _dot(buckets, values, start, end, weights))
-        dual = _best_dual(margin, duals[row], costs[row] * (1 + _BIAS_FEATURE**2))
+        squared_length = 1.0
+        for value in dense[row]:
+            squared_length += value * value
+        margin = signs[row] * _logit(coefficients, inputs, row)
+        dual = _best_dual(margin, duals[row], costs[row] * squared_length)
         step = np.float32(signs[row] * costs[row] * (dual - duals[row]))
         duals[row] = dual
-        weights[BUCKETS] += step * _BIAS_FEATURE
-        for at in range(np.uint64(start), np.uint64(end)):
-            weights[buckets[at]] += step * values[at]
+        for at in range(np.uint64(bounds[row]), np.uint64(bounds[row + 1])):
+            coefficients[buckets[at]] += step * values[at]
+        for column in range(dense.shape[1]):
+            coefficients[BUCKETS + column] += step * dense[row, column]
 
 
 @kernel

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from alerts.label import Label
 
-_SHARE_PADDED = 0.25
+_SHARE_PADDED = 0.15
 _LONGEST_PADDING = 1024
 _LETTERS = np.frombuffer(b"eeeeetttaaaooiinnssrrhhldcumfpgwybvk        ,.", np.uint8)
 
@@ -18,8 +18,9 @@ def padded_copies(labels: Sequence[Label], seed: int) -> list[Label]:
     texts = [label for label in labels if label.alert.evidence in ("payload", "rebuilt")]
     benign = [label.alert.content for label in texts if not label.attack]
 
-    def filler() -> bytes:
-        if benign and random.random() < 0.5:
+    def filler(attack: bool) -> bytes:
+        # Made-up words go around attacks only: nobody has said that unknown text is benign.
+        if benign and (not attack or random.random() < 0.5):
             picked = random.integers(len(benign), size=random.integers(1, 7))
             return b" ".join(benign[index] for index in picked)[:_LONGEST_PADDING]
         return random.choice(_LETTERS, random.integers(8, _LONGEST_PADDING)).tobytes()
@@ -27,7 +28,7 @@ def padded_copies(labels: Sequence[Label], seed: int) -> list[Label]:
     copies = []
     for label in texts:
         if random.random() < _SHARE_PADDED:
-            parts = (label.alert.content, filler())
+            parts = (label.alert.content, filler(label.attack))
             content = b" ".join(parts if random.random() < 0.5 else parts[::-1])
             copies.append(replace(label, alert=replace(label.alert, content=content)))
     return copies

@@ -18,7 +18,7 @@ Tensors = dict[str, Floats]
 class Readout:
     """What a model sees in a batch.
 
-    `vectors`, `logits` and `owners` have a row for each alert, followed by one for each further
+    `vectors`, `logits`, `traits` and `owners` have a row for each alert, then one for each further
     passage of an alert. The other arrays have a row for each alert.
     """
 
@@ -31,6 +31,9 @@ class Readout:
     """Named signs of novelty, each higher for a stranger alert."""
     families: Ints
     """An index into the model's `concepts`, or -1."""
+    traits: Floats
+    """A few numbers near -1..1 that say what sort of attack it is. With them a correction learns
+    "we allow scans" from everyone's labelled scans, not only from the entity's own."""
 
     @property
     def alerts(self) -> int:

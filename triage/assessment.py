@@ -51,7 +51,7 @@ def assess(
     """Score a batch in which alert `i` has the profile `profiles[owner[i]]`, fitted on `bundle`."""
     readout = bundle.model.read(encoded)
     vectors, alerts = readout.vectors, readout.alerts
-    priors = correction.prior(readout.logits)
+    inputs = correction.Inputs.of(readout)
     logits, blind = readout.logits.copy(), np.full_like(readout.logits, np.inf)
     cluster, flags = np.full(alerts, -1), np.zeros(alerts, np.uint8)
     references = []
@@ -60,8 +60,8 @@ def assess(
         rows = passages[passages < alerts]
         references.append(((profile and profile.reference) or bundle.reference, rows))
         if profile:
-            logits[passages] = correction.apply(profile.correction, vectors, priors, passages)
-            blind[passages] = correction.apply(profile.blind_correction, vectors, priors, passages)
+            logits[passages] = correction.apply(profile.correction, inputs, passages)
+            blind[passages] = correction.apply(profile.blind_correction, inputs, passages)
             cluster[rows] = profile.centroids.match(vectors, rows)
             flags[rows] = profile.precedents.find(encoded.fingerprints[rows])
 

@@ -70,7 +70,7 @@ class _Lessons:
         self.vectors = self.readout.vectors.take
         self.attack: Bools = np.array([label.attack for label in labels], np.bool_)
         self.episodes: Ints = np.array([label.episode for label in labels], np.int64)
-        self._priors = correction.prior(self.readout.logits)
+        self._inputs = correction.Inputs.of(self.readout)
         owners = self.readout.owners
         weights = np.where([label.origin == "history" for label in labels], 1, DECISION_WEIGHT)
         self._weights = weights[owners].astype(np.float32)
@@ -80,11 +80,11 @@ class _Lessons:
     def fit(self, chosen: Bools) -> Floats:
         owners = self.readout.owners
         weights = self._weights * chosen[owners]
-        return correction.fit(self.readout.vectors, self._priors, self.attack[owners], weights)
+        return correction.fit(self._inputs, self.attack[owners], weights)
 
     def scores(self, coefficients: Floats) -> Floats:
         every = np.arange(self.readout.vectors.rows)
-        logits = correction.apply(coefficients, self.readout.vectors, self._priors, every)
+        logits = correction.apply(coefficients, self._inputs, every)
         return self.readout.worst(logits)
 
     def errors(self) -> Bools:
