@@ -8,7 +8,9 @@ import typer
 
 from alerts.errors import TriageError
 from service.cli import (
+    backup,
     concepts,
+    demo,
     doctor,
     entities,
     evaluate,
@@ -16,6 +18,7 @@ from service.cli import (
     keys,
     labels,
     models,
+    rules,
     score,
     serve,
     tokens,
@@ -27,6 +30,7 @@ from service.config.home import DEFAULT_HOME
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
+app.command()(demo.demo)
 app.command()(train.train)
 app.command()(score.score)
 app.command()(evaluate.evaluate)
@@ -35,11 +39,13 @@ app.command()(worker.worker)
 app.command()(doctor.doctor)
 app.add_typer(labels.app, name="labels")
 app.add_typer(entities.app, name="entities")
+app.add_typer(rules.app, name="rules")
 app.add_typer(filters.app, name="filters")
 app.add_typer(models.app, name="models")
 app.add_typer(concepts.app, name="concepts")
 app.add_typer(tokens.app, name="tokens")
 app.add_typer(keys.app, name="keys")
+app.command()(backup.backup)
 
 
 def _print_version(wanted: bool) -> None:

@@ -8,6 +8,7 @@ from tempfile import NamedTemporaryFile
 from alerts.errors import TriageError
 
 DEFAULT_HOME = Path("~/.soc-triage")
+DATABASE = "triage.db"
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from typing import Self
 
 from sqlalchemy import URL
 
-from service.config.home import Home
+from service.config.home import DATABASE, Home
 from service.config.settings import Settings, load_settings
 from service.operations.keys import Keys
 from service.store.cache import ProfileCache
@@ -43,7 +43,7 @@ def open_context(path: Path, environment: Mapping[str, str] = os.environ) -> Con
     home = Home.make(path)
     settings = load_settings(home.path, environment)
     cache = ProfileCache(settings.redis_url.get_secret_value() if settings.redis_url else None)
-    local = URL.create("sqlite", database=str(home.path / "triage.db"))
+    local = URL.create("sqlite", database=str(home.path / DATABASE))
     database = Database(
         settings.database_url.get_secret_value() if settings.database_url else local
     )

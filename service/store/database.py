@@ -53,6 +53,12 @@ class Database:
             with self._transaction("PRAGMA wal_checkpoint(TRUNCATE)"):
                 pass
 
+    def copy_to(self, path: Path) -> None:
+        """Write one moment of a SQLite database to a new file, without stopping its writers."""
+        path.touch(mode=0o600)
+        with self._transaction("SELECT 1") as connection:
+            connection.exec_driver_sql("VACUUM INTO ?", (str(path),))
+
     def close(self) -> None:
         self._engine.dispose()
 
