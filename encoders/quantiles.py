@@ -24,7 +24,7 @@ def cumulative_shares(logs: Floats) -> Floats:
     shares = np.empty((FEATURES, len(_GRID)), np.float32)
     for feature, column in enumerate(logs.T):
         cells = np.rint((column[~np.isnan(column)] + LIMIT) / _STEP).astype(np.int64)
-        shares[feature] = np.bincount(cells, minlength=len(_GRID)).cumsum() / len(logs)
+        shares[feature] = np.bincount(cells, minlength=len(_GRID)).cumsum() / max(1, len(logs))
     return shares
 
 
@@ -49,6 +49,11 @@ class Scale:
     def fit(cls, cumulative: Floats) -> "Scale":
         columns = zip(*map(_fit_column, cumulative), strict=True)
         return cls(*(np.array(column, np.float32) for column in columns))
+
+    @property
+    def centre(self) -> Floats:
+        """The positions of the median flow, as a batch of one."""
+        return self.positions(self.median[None])
 
     def impute(self, logs: Floats) -> Floats:
         return np.where(np.isnan(logs), self.median, logs)

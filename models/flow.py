@@ -7,12 +7,12 @@ from types import MappingProxyType
 import numpy as np
 
 from encoders.flow import EncodedFlows
-from encoders.kernel import Floats, Ints, kernel
+from encoders.kernel import Floats, Ints
 from encoders.quantiles import BINS, FEATURES, Scale
 from encoders.vectors import BUCKETS, Vectors, weigh
+from models.binned import WIDTH, interpolate, sum_to_edges
 from models.protocol import Readout, Tensors
 
-WIDTH = 64
 BOTTLENECK = 16
 
 _NAMING_CHANCE = 0.5
@@ -21,7 +21,6 @@ _NAMING_CHANCE = 0.5
 def layers(concepts: int) -> dict[str, tuple[int, int]]:
     """Each dense layer's outputs and inputs. The family head's last output is for benign flows."""
     return {
-        "first": (WIDTH, FEATURES * BINS),
         "bottleneck": (BOTTLENECK, WIDTH),
         "inner": (WIDTH, BOTTLENECK),
         "attack": (1, WIDTH),
@@ -49,18 +48,16 @@ class FlowModel:
         self.concepts = concepts
         self._tensors = tensors
         self._scale = scale_of(tensors)
-        # A value fills every bin below its own, so their weights can be summed beforehand.
-        by_bin = tensors["first.weight"].T.reshape(FEATURES, BINS, WIDTH)
-        self._at_edges = np.ascontiguousarray(
-            np.pad(by_bin.cumsum(axis=1), ((0, 0), (1, 0), (0, 0)))
-        )
+        self._at_edges = sum_to_edges(tensors["first.weight"])
+        centre = interpolate(self._scale.centre, self._at_edges)
+        self._first_bias = tensors["first.bias"] - centre
         self._rarity = np.ones(BUCKETS, np.float32)
         self._rarity[: self._scale.shares.size] -= np.log(self._scale.shares.ravel().clip(1e-3, 1))
 
     def read(self, encoded: EncodedFlows) -> Readout:
         logs = self._scale.impute(encoded.logs)
         positions = self._scale.positions(logs)
-        first = _interpolate(positions, self._at_edges) + self._tensors["first.bias"]
+        first = interpolate(positions, self._at_edges) + self._first_bias
         hidden = self._layer("bottleneck", np.maximum(first, 0))
         inner = np.maximum(self._layer("inner", hidden), 0)
         rebuilt = self._layer("reconstruction", np.maximum(self._layer("decoder", hidden), 0))
@@ -71,6 +68,7 @@ class FlowModel:
             hidden,
             signals={"reconstruction": np.square(rebuilt - self._scale.standardise(logs)).mean(1)},
             families=self._families(inner),
+            traits=np.tanh(hidden),
         )
 
     def _vectors(self, positions: Floats) -> Vectors:
@@ -86,18 +84,3 @@ class FlowModel:
 
     def _layer(self, name: str, inputs: Floats) -> Floats:
         return inputs @ self._tensors[f"{name}.weight"].T + self._tensors[f"{name}.bias"]
-
-
-@kernel
-def _interpolate(positions: Floats, at_edges: Floats) -> Floats:
-    out = np.empty((len(positions), WIDTH), np.float32)
-    for row in range(len(positions)):
-        total = np.zeros(WIDTH, np.float32)
-        for feature in range(FEATURES):
-            edge = min(int(positions[row, feature]), BINS - 1)
-            beyond = positions[row, feature] - np.float32(edge)
-            low, high = at_edges[feature, edge], at_edges[feature, edge + 1]
-            for column in range(WIDTH):
-                total[column] += low[column] + beyond * (high[column] - low[column])
-        out[row] = total
-    return out

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -12,14 +13,16 @@ from alerts.label import Label
 from encoders.flow import signed_log, statistics_of
 from encoders.kernel import Bools, Floats, Ints
 from encoders.key import Key
-from encoders.quantiles import BINS, FEATURES, Scale, cumulative_shares
+from encoders.quantiles import Scale, cumulative_shares
+from models import binned
 from models.concepts.prototypes import Prototypes
 from models.flow import layers, scale_of
 from models.protocol import Measures, Tensors
 from models.training.oversampling import oversample
 
-BATCH = 128
-STEPS = 60
+INIT = 0.025
+BATCH = 256
+STEPS = 40
 RATE = 0.002
 RECONSTRUCTION_WEIGHT = 0.5
 FAMILY_WEIGHT = 0.1
@@ -55,7 +58,10 @@ class FlowLearner:
 
     def initial(self, constants: Tensors, seed: int) -> Tensors:
         random = np.random.default_rng(seed)
-        weights = {}
+        weights = {
+            "first.weight": random.normal(0, INIT, binned.SHAPE).astype(np.float32),
+            "first.bias": np.full(binned.WIDTH, 0.1, np.float32),
+        }
         for name, (outputs, inputs) in layers(len(self.concepts)).items():
             weights[f"{name}.weight"] = random.normal(0, inputs**-0.5, (outputs, inputs)).astype(
                 "f4"
@@ -129,9 +135,11 @@ def _losses(weights: _Weights, examples: Examples, rows: Ints) -> tuple[torch.Te
         return functional.linear(inputs, weights[f"{name}.weight"], weights[f"{name}.bias"])
 
     logs = examples.logs[rows]
-    positions = torch.from_numpy(examples.scale.positions(logs))
-    filled = (positions[:, :, None] - torch.arange(BINS)).clamp_(0, 1).view(-1, FEATURES * BINS)
-    hidden = layer("bottleneck", layer("first", filled).relu())
+    positions = examples.scale.positions(np.vstack([logs, examples.scale.median]))
+    summed = _Binned.apply(weights["first.weight"], positions)
+    # Measured from the median flow: most inputs are then zero, and Adam converges far sooner.
+    first = summed[:-1] - summed[-1] + weights["first.bias"]
+    hidden = layer("bottleneck", first.relu())
     inner = layer("inner", hidden).relu()
     logits = layer("attack", inner)[:, 0]
     rebuilt = layer("reconstruction", layer("decoder", hidden).relu())
@@ -143,3 +151,16 @@ def _losses(weights: _Weights, examples: Examples, rows: Ints) -> tuple[torch.Te
         layer("family", inner), family, ignore_index=_NO_FAMILY, reduction="none"
     )
     return logits, errors, losses + FAMILY_WEIGHT * naming
+
+
+class _Binned(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, weights: torch.Tensor, positions: Floats) -> torch.Tensor:
+        context.positions = positions
+        at_edges = binned.sum_to_edges(weights.detach().numpy())
+        return torch.from_numpy(binned.interpolate(positions, at_edges))
+
+    @staticmethod
+    def backward(context: Any, *gradients: torch.Tensor) -> tuple[torch.Tensor, None]:
+        gradient = binned.weight_gradient(context.positions, gradients[0].contiguous().numpy())
+        return torch.from_numpy(gradient), None
