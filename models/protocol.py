@@ -84,7 +84,7 @@ class Learner(Protocol):
     def concepts(self) -> Sequence[str]: ...
 
     def statistics(self, labels: Sequence[Label]) -> Tensors:
-        """Shares of these labels, each in 0..1, so that any owners' statistics can be averaged."""
+        """Shares in 0..1, so that owners' statistics can be averaged. Zeros for no labels."""
 
     def constants(self, statistics: Tensors, count: int) -> Tensors:
         """The tensors that training leaves alone, from the statistics of `count` labels."""

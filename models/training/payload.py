@@ -59,8 +59,8 @@ class PayloadLearner:
         concepts = self._concepts_of(labels)
         named = np.bincount(concepts[concepts >= 0], minlength=len(self.concepts) + 1)[:-1]
         return {
-            "frequency": (counts / len(labels)).astype(np.float32),
-            "families": (named / len(labels)).astype(np.float32),
+            "frequency": (counts / max(1, len(labels))).astype(np.float32),
+            "families": (named / max(1, len(labels))).astype(np.float32),
         }
 
     def constants(self, statistics: Tensors, count: int) -> Tensors:
@@ -89,13 +89,14 @@ class PayloadLearner:
         encoded = encode(self._key, [label.alert for label in labels])
         bounds = encoded.bounds[: len(labels) + 1]
         prototypes = constants["prototypes"]
+        vectors = weigh(bounds, encoded.buckets[: bounds[-1]].copy(), constants["idf"])
         return Examples(
-            weigh(bounds, encoded.buckets[: bounds[-1]].copy(), constants["idf"]),
+            vectors,
             np.array([label.attack for label in labels], np.float32),
             self._concepts_of(labels),
             # Benign alerts are drawn to the origin, so a short projection means no family.
             targets=np.vstack([prototypes, np.zeros_like(prototypes[:1])]),
-            rates=sparse.bucket_rates(constants["idf"]),
+            rates=sparse.bucket_rates(vectors),
         )
 
     def train(self, weights: Tensors, examples: Examples, seed: int) -> Tensors:

@@ -4,16 +4,17 @@ import numpy as np
 import torch
 
 from encoders.kernel import Floats, Ints, kernel
-from encoders.vectors import Buckets, Vectors
+from encoders.vectors import BUCKETS, Buckets, Vectors
 from models.payload import WIDTH, embed
 
 _RAREST_RATE = 30.0
 _HALVING_FREQUENCY = 0.005
 
 
-def bucket_rates(idf: Floats) -> Floats:
+def bucket_rates(examples: Vectors) -> Floats:
     """Common headers move together and would swing at the rate that a rare string needs."""
-    return (_RAREST_RATE / (1 + np.exp(1 - idf) / _HALVING_FREQUENCY)).astype(np.float32)
+    frequency = np.bincount(examples.buckets, minlength=BUCKETS) / max(1, examples.rows)
+    return (_RAREST_RATE / (1 + frequency / _HALVING_FREQUENCY)).astype(np.float32)
 
 
 def forward(batch: Vectors, table: Floats) -> torch.Tensor:
