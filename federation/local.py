@@ -6,8 +6,8 @@ from alerts.errors import TriageError
 from alerts.label import Label
 from encoders.key import Key
 from federation import rounds
-from federation.rounds import Report
-from federation.trust import Rule
+from federation.report import Report
+from federation.rule import Rule
 from federation.voters import Voters
 from models.bundle import Draft
 from models.protocol import Learner

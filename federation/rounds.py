@@ -1,6 +1,7 @@
 """A run from round to round. Each step is pure, so a coordinator can store it and start again."""
 
-from collections.abc import Mapping, Sequence
+import dataclasses
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,9 +11,10 @@ from msgspec.structs import replace
 from alerts.label import Label
 from encoders.key import Key
 from federation import trust
+from federation.report import Report
+from federation.rule import Rule
 from federation.statistics import join_statistics
-from federation.tally import Reputation, Validate, Vote, moved, tally
-from federation.trust import Rule
+from federation.tally import Reputation, Validate, moved, tally
 from federation.update import Update
 from models.bundle import Draft
 from models.kinds import METHODS
@@ -29,23 +31,14 @@ FEWEST_ROUNDS = 5
 _LEAST_GAIN = 0.01
 
 
-class Report(Struct, frozen=True):
-    round: int
-    loss: float
-    """The median of the voters' held-out losses under the weights that the round began with."""
-    defended: bool
-    entropy: float
-    settled: bool
-    alignment: float | None
-    votes: list[Vote]
-
-
 class Ledger(Struct, frozen=True):
     rule: Rule
     credited: int
     """The number of labels that the statistics are believed to stand for."""
     labels: dict[str, int]
     """What each voter that has had any say claims to hold."""
+    entities: tuple[str, ...] = ()
+    """Those of the tallying home that have had any say."""
     rounds: int = 0
     best_round: int = 0
     best_losses: dict[str, float] = {}
@@ -125,8 +118,13 @@ def advance(
     return State(ledger, state.statistics, moved(state.weights, velocity), velocity, best), report
 
 
+def crediting(state: State, entities: Sequence[str]) -> State:
+    known = tuple(sorted({*state.ledger.entities, *entities}))
+    return dataclasses.replace(state, ledger=replace(state.ledger, entities=known))
+
+
 def draft(
-    state: State, learner: Learner, key: Key, contributors: Sequence[str], known: Sequence[Label]
+    state: State, learner: Learner, key: Key, contributors: Collection[str], known: Sequence[Label]
 ) -> Draft:
     """The best weights as a model. `known` labels, if there are any, set its zero-day reference."""
     tensors, method = state.constants(learner) | state.best, METHODS[learner.kind]

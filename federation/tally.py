@@ -15,7 +15,9 @@ from federation.aggregation import (
     trimmed_mean,
     trimmed_per_side,
 )
-from federation.trust import Rule, Signals
+from federation.report import DISTRUSTED_BELOW, Vote
+from federation.rule import Rule
+from federation.trust import Signals
 from federation.update import LARGEST_VALUE, Update
 from models.protocol import Measures, Tensors
 
@@ -28,19 +30,6 @@ class Reputation(Struct, frozen=True):
 
     measured: float = 1.0
     claimed: float = 1.0
-
-
-class Vote(Struct, frozen=True):
-    voter: str
-    labels: int
-    accuracy: float | None
-    reconstruction: float | None
-    distance: float
-    agreement: float
-    trust: float
-    """Measured and smoothed, whichever rule is in use."""
-    weight: float
-    """The share that the rule gave it, before any trimming."""
 
 
 @dataclass(frozen=True)
@@ -84,7 +73,7 @@ def tally(
     if defended:
         # A distrusted voter votes for no change. To drop it would leave fewer to outvote a
         # hostile one that the signals cannot see.
-        scales = np.where(measured < trust.DISTRUSTED_BELOW, 0, clipping)
+        scales = np.where(measured < DISTRUSTED_BELOW, 0, clipping)
         step = trimmed_mean(tensors, shares, scales, trimmed_per_side(len(voters)))
     else:
         step = average(tensors, shares)

@@ -3,13 +3,10 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
 from federation.aggregation import Doubles
-
-Rule = Literal["robust", "fedavg", "arc", "tri-llm"]
 
 SIGNAL_WEIGHTS = np.array([0.4, 0.3, 0.3])
 """A/R/C's, for accuracy, reconstruction and distance."""
@@ -17,7 +14,6 @@ USUAL_SPREAD = 3
 """Honest voters' distances and errors reach this many times the median, so that costs nothing."""
 MEMORY = 0.5
 """Tri-LLM's gamma: the share of a voter's trust that carries over to the next round."""
-DISTRUSTED_BELOW = 0.5
 
 ARC_THRESHOLD = 0.6
 ARC_TOP_SHARE = 0.6

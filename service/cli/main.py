@@ -14,6 +14,7 @@ from service.cli import (
     doctor,
     entities,
     evaluate,
+    federation,
     filters,
     keys,
     labels,
@@ -43,6 +44,7 @@ app.add_typer(rules.app, name="rules")
 app.add_typer(filters.app, name="filters")
 app.add_typer(models.app, name="models")
 app.add_typer(concepts.app, name="concepts")
+app.add_typer(federation.app, name="federation")
 app.add_typer(tokens.app, name="tokens")
 app.add_typer(keys.app, name="keys")
 app.command()(backup.backup)

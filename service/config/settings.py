@@ -9,7 +9,9 @@ from typing import Annotated, Any
 from pydantic import ConfigDict, Field, SecretStr, ValidationError
 
 from alerts.errors import TriageError
+from service.config.cases import CaseSettings
 from service.config.concepts import ConceptSettings
+from service.config.federation import FederationSettings
 from service.config.kafka import KafkaSettings
 from service.config.logs import LogSettings
 from service.config.values import (
@@ -27,7 +29,7 @@ PREFIX = "TRIAGE_"
 FILE_SUFFIX = "_file"
 
 
-class Settings(ConceptSettings, KafkaSettings, LogSettings):
+class Settings(CaseSettings, ConceptSettings, FederationSettings, KafkaSettings, LogSettings):
     """Anything secret is a `SecretStr`, which prints as stars."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", hide_input_in_errors=True)

@@ -16,6 +16,8 @@ from alerts.alert import KINDS
 from alerts.errors import TriageError
 from service.operations import publishing
 from service.operations.context import Context
+from service.operations.federating import membership
+from service.operations.federating.membership import Membership
 from service.operations.publishing import RefusedError
 from service.store import state
 from service.store.errors import ConflictError, UnavailableError
@@ -40,6 +42,8 @@ class Origin:
     signers: list[bytes]
     ca: str | None
     """PEM text of the authorities to trust, in place of the system's."""
+    coordinator: Membership | None = None
+    """Set where that is the origin. Its hashing key may have changed since the last pull."""
 
     @property
     def urls(self) -> list[str]:
@@ -60,11 +64,18 @@ class Pull:
 
 def signers(context: Context) -> list[bytes]:
     """Whose bundles this home takes."""
-    return [*context.keys.own_signers(), *map(bytes.fromhex, context.settings.model_signers)]
+    pinned = [joined.signer] if (joined := membership.read(context)) else []
+    named = [*pinned, *context.settings.model_signers]
+    return [*context.keys.own_signers(), *map(bytes.fromhex, named)]
 
 
 def origin(context: Context) -> Origin | None:
-    settings = context.settings
+    """A member's is its coordinator, unless TRIAGE_MODEL_URL names another server."""
+    settings, joined = context.settings, membership.read(context)
+    named = settings.model_url.get_secret_value() if settings.model_url else None
+    if joined and urlsplit(named or joined.url)[:2] == urlsplit(joined.url)[:2]:
+        url = f"{joined.url}{membership.PREFIX}/bundle/{{kind}}"
+        return Origin(url, joined.credential, signers(context), joined.ca, joined)
     if settings.model_url is None:
         return None
     token = settings.model_token.get_secret_value() if settings.model_token else None

@@ -1,0 +1,54 @@
+"""One home as one voter among homes. Its entities vote first, and only their result leaves it."""
+
+from collections.abc import Mapping, Sequence
+from statistics import fmean, geometric_mean
+
+from alerts.label import Label
+from federation.messages import Brief
+from federation.rule import Rule
+from federation.statistics import join_statistics
+from federation.tally import Reputation, tally
+from federation.update import Update, check, check_tensors, shapes_of
+from federation.voters import PreparedVoters, Voters
+from models.protocol import Learner
+
+
+class Delegate:
+    """Serves one run. It keeps the encoded labels between rounds, and can begin at any round."""
+
+    def __init__(
+        self, learner: Learner, labels: Mapping[str, Sequence[Label]], seed: int, rule: Rule
+    ) -> None:
+        self.learner = learner
+        self.voters = Voters(learner, labels, seed)
+        self._rule = rule
+        self._prepared: PreparedVoters | None = None
+        self._reputations: dict[str, Reputation] = {}
+
+    def answer(self, brief: Brief) -> Update:
+        if not self.voters.entities:
+            return Update(0)
+        if brief.turn.round == 0:
+            own = list(self.voters.statistics().values())
+            joined = join_statistics(own, defend=self._rule == "robust")
+            return Update(sum(update.labels for update in own), joined.tensors)
+        prepared = self.prepared(brief)
+        updates, losses = prepared.vote(brief.weights, brief.turn.round)
+        result = tally(self._rule, brief.weights, updates, self._reputations, prepared.validate)
+        self._reputations = result.reputations
+        return Update(
+            prepared.labels,
+            result.step,
+            geometric_mean(loss + 1e-9 for loss in losses.values()),
+            fmean(update.alignment_loss for update in updates.values()),
+        )
+
+    def prepared(self, brief: Brief) -> PreparedVoters:
+        """It checks the brief first, because the kernels do not check their indices."""
+        learner, statistics = self.learner, brief.statistics
+        check_tensors(statistics.tensors, shapes_of(learner.statistics([])), statistics=True)
+        check(statistics, shapes_of(statistics.tensors))
+        constants = learner.constants(statistics.tensors, statistics.labels)
+        check_tensors(brief.weights, shapes_of(learner.initial(constants, brief.seed)))
+        self._prepared = self._prepared or self.voters.prepared(constants)
+        return self._prepared

@@ -1,0 +1,5 @@
+"""The names of the rules by which voters are weighed. Settings import this, so it stays light."""
+
+from typing import Literal
+
+Rule = Literal["robust", "fedavg", "arc", "tri-llm"]

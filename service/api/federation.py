@@ -1,0 +1,74 @@
+"""The federation as its operator sees it. These routes name every voter, so no scope fits them."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Path
+from pydantic import BaseModel, ConfigDict, Field
+
+from alerts.alert import KINDS, Kind
+from federation.rule import Rule
+from service.api.auth import Owner, Requires
+from service.api.parts import Ctx, EntityName
+from service.config.federation import LONGEST_ROUND_SECONDS
+from service.operations.federating import enrolment, overview, starting
+from service.operations.federating.overview import History, Overview
+from service.store.runs import Run
+from service.store.tokens import Token
+
+router = APIRouter(prefix="/v1/federation", tags=["federation"])
+
+_Reader = Annotated[Token, Depends(Requires("analyst", "admin", unscoped=True))]
+
+
+class RunRequest(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    kind: Kind | None = None
+    rule: Rule | None = None
+    seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
+    round_seconds: Annotated[float, Field(ge=1, le=LONGEST_ROUND_SECONDS)] | None = None
+
+
+@dataclass(frozen=True)
+class Invitation:
+    name: str
+    token: str
+
+
+@router.get("")
+def show_federation(_: _Reader, context: Ctx) -> Overview:
+    """This home's role, its members, its latest runs, and the updates that it refused."""
+    return overview.overview(context)
+
+
+@router.get("/runs/{run}")
+def show_run(run: Annotated[int, Path(ge=1, lt=2**31)], _: _Reader, context: Ctx) -> History:
+    """Each round's trust, entropy and alignment."""
+    return overview.history(context, run)
+
+
+@router.post("/runs", status_code=202)
+def start_runs(token: Owner, context: Ctx, wanted: RunRequest | None = None) -> list[Run]:
+    """Train with the members: one run for each kind of model, or for the one named."""
+    wanted = wanted or RunRequest()
+    kinds = [wanted.kind] if wanted.kind else KINDS
+    return starting.start(
+        context, token.actor, kinds, wanted.rule, wanted.seed, wanted.round_seconds
+    )
+
+
+@router.post("/runs/cancel")
+def cancel_runs(token: Owner, context: Ctx) -> list[Run]:
+    return starting.cancel(context, token.actor)
+
+
+@router.post("/members/{name}/invitation", status_code=201)
+def invite_member(name: EntityName, token: Owner, context: Ctx) -> Invitation:
+    """The token works once, and is not shown again."""
+    return Invitation(name, enrolment.invite(context, name, token.actor))
+
+
+@router.delete("/members/{name}", status_code=204)
+def revoke_member(name: EntityName, token: Owner, context: Ctx) -> None:
+    enrolment.revoke(context, name, token.actor)

@@ -1,0 +1,225 @@
+"""`federation`: training with other homes."""
+
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from alerts.errors import TriageError
+from federation.rule import Rule
+from service.cli.output import AsJson, plain, print_json, print_table, remark, say
+from service.cli.session import actor, opened
+
+if TYPE_CHECKING:
+    from service.operations.context import Context
+    from service.operations.federating.overview import Overview
+    from service.store.rounds import Round
+    from service.store.runs import Run
+
+app = typer.Typer(no_args_is_help=True, help="Train with other homes, without sharing alerts.")
+
+_Name = Annotated[str, typer.Argument(metavar="NAME", help="The member's name.")]
+_PATIENCE_SECONDS = 30
+
+
+@app.command()
+def invite(ctx: typer.Context, name: _Name) -> None:
+    """Print a token with which one home can join, once, within 7 days."""
+    from service.operations.federating import enrolment
+
+    with opened(ctx) as context:
+        print(enrolment.invite(context, name, actor()))
+
+
+@app.command()
+def revoke(ctx: typer.Context, name: _Name) -> None:
+    """End a membership, or withdraw an invitation."""
+    from service.operations.federating import enrolment
+
+    with opened(ctx) as context:
+        enrolment.revoke(context, name, actor())
+    say(f"{name} is revoked. If it had joined, it holds the hashing key: see `keys rotate`.")
+
+
+@app.command()
+def join(
+    ctx: typer.Context,
+    url: Annotated[str, typer.Argument(help="The coordinator's, like https://soc.example:8000.")],
+    token: Annotated[str, typer.Option(help="From the coordinator's `federation invite`.")],
+    ca: Annotated[
+        Path | None, typer.Option(help="Trust this PEM authority. Default: TRIAGE_MODEL_CA.")
+    ] = None,
+) -> None:
+    """Become a member. From then on `serve` takes part in runs and pulls their models."""
+    from service.operations.federating import membership
+
+    with opened(ctx) as context:
+        ca = ca or context.settings.model_ca
+        authority = ca.read_text("ascii", "ignore") if ca else None
+        joined = membership.join(context, url, token.strip(), authority, actor())
+    say(f"Joined {joined.url} as {joined.name}. Its public key is {joined.signer}.")
+
+
+@app.command()
+def leave(ctx: typer.Context) -> None:
+    """Stop being a member. The live model keeps serving."""
+    from service.operations.federating import membership
+
+    with opened(ctx) as context:
+        membership.leave(context, actor())
+    say("Left. Ask the coordinator to revoke this home, so that no quorum counts it.")
+
+
+@app.command()
+def keys(ctx: typer.Context) -> None:
+    """Print the federation's secret hashing keys, for a member that sets TRIAGE_KEY."""
+    from service.operations.federating import membership
+
+    with opened(ctx) as context:
+        theirs = membership.fetch_keys(membership.required(context))
+    print(",".join(key.secret.hex() for key in theirs))
+
+
+@app.command()
+def start(
+    ctx: typer.Context,
+    kind: Annotated[Literal["payload", "flow"] | None, typer.Option(help="Default: each.")] = None,
+    rule: Annotated[Rule | None, typer.Option(help="Default: TRIAGE_TRUST_RULE.")] = None,
+    seed: Annotated[int, typer.Option(min=0, max=2**32 - 1)] = 0,
+    round_seconds: Annotated[
+        int | None,
+        typer.Option(min=1, max=86_400, help="Default: TRIAGE_FEDERATION_ROUND_SECONDS."),
+    ] = None,
+    wait: Annotated[bool, typer.Option(help="Follow it to its end; fail if it fails.")] = False,
+) -> None:
+    """Train with the members. This home's `serve` runs the rounds."""
+    from alerts.alert import KINDS
+    from service.operations.federating import starting
+
+    with opened(ctx) as context:
+        kinds = [kind] if kind else KINDS
+        queued = starting.start(context, actor(), kinds, rule, seed, round_seconds)
+        if not wait:
+            return _print_runs(queued)
+        ended = [_follow(context, run) for run in queued]
+    _print_runs(ended)
+    if {run.status for run in ended} - {"skipped"} != {"published"}:
+        raise TriageError("a run published no model")
+    return None
+
+
+@app.command()
+def cancel(ctx: typer.Context) -> None:
+    """Give up the unfinished runs."""
+    from service.operations.federating import starting
+
+    with opened(ctx) as context:
+        cancelled = starting.cancel(context, actor())
+    return _print_runs(cancelled) if cancelled else say("No run is unfinished.")
+
+
+@app.command()
+def status(ctx: typer.Context, as_json: AsJson = False) -> None:
+    """This home's role, its members, its latest runs, and the updates that it refused."""
+    from service.operations.federating import overview
+
+    with opened(ctx) as context:
+        found = overview.overview(context)
+    return print_json(found) if as_json else _print_overview(found)
+
+
+@app.command()
+def history(
+    ctx: typer.Context,
+    run: Annotated[
+        int | None, typer.Argument(min=1, max=2**31 - 1, help="Default: the latest.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Each round of a run, whether of `train` or between homes, and each voter's trust."""
+    from service.operations.federating import overview
+
+    with opened(ctx) as context:
+        found = overview.history(context, run)
+    if as_json:
+        return print_json(found)
+    _print_runs([found.run])
+    return _print_rounds(found.rounds) if found.rounds else None
+
+
+def _follow(context: "Context", run: "Run") -> "Run":
+    from service.store import rounds, runs
+
+    told, began = 0, time.monotonic()
+    while run.status in runs.UNFINISHED:
+        time.sleep(0.5)
+        with context.database.read() as connection:
+            run, closed = runs.get(connection, run.id), rounds.of_run(connection, run.id)
+        for each in closed[told:]:
+            absent = f"; absent: {', '.join(each.absent)}" if each.absent else ""
+            defence = "" if each.defended else "; no defence against poisoning"
+            remark(f"{run.kind} round {each.round}: {len(each.votes)} voted{absent}{defence}")
+        told = len(closed)
+        if run.status == "waiting" and time.monotonic() - began > _PATIENCE_SECONDS:
+            remark("The run has not begun. Is `soc-triage serve` running in this home?")
+            began = float("inf")
+    return run
+
+
+def _print_overview(found: "Overview") -> None:
+    if found.coordinator:
+        say(f"A member of {found.coordinator}, whose public key is {found.signer}.")
+        if found.problem:
+            say(f"Its last attempt to take part failed: {found.problem}")
+    elif found.members:
+        rows = [(m.name, m.status, m.seen, _figure(m.trust)) for m in found.members]
+        print_table(("member", "status", "last seen (UTC)", "trust"), rows)
+    else:
+        say("This home is in no federation.")
+    if found.runs:
+        print()
+        _print_runs(found.runs)
+    if found.refusals:
+        print()
+        print_table(
+            ("refused (UTC)", "member", "run", "round", "why"),
+            ((r.at, r.member, r.run, r.round, r.why) for r in found.refusals),
+        )
+
+
+def _print_runs(runs: "list[Run]") -> None:
+    print_table(
+        ("run", "kind", "voters", "rule", "started (UTC)", "status", "round", "model", "note"),
+        (
+            (r.id, r.kind, r.scope, r.rule, r.started, r.status, r.round, r.model, r.note or "")
+            for r in runs
+        ),
+    )
+
+
+def _print_rounds(rounds: "list[Round]") -> None:
+    print()
+    print_table(
+        ("round", "loss", "entropy", "settled", "alignment", "defence", "absent"),
+        (
+            (
+                *(r.round, _figure(r.loss), _figure(r.entropy), "yes" if r.settled else "no"),
+                *(_figure(r.alignment), r.defended, ", ".join(r.absent)),
+            )
+            for r in rounds
+        ),
+    )
+    trust = {(vote.voter, r.round): f"{vote.trust:.2f}" for r in rounds for vote in r.votes}
+    print()
+    print_table(
+        ("trust in round", *(str(r.round) for r in rounds)),
+        (
+            (voter, *(trust.get((voter, r.round)) for r in rounds))
+            for voter in sorted({voter for voter, _ in trust})
+        ),
+    )
+
+
+def _figure(value: float | None) -> str:
+    return plain(None) if value is None else f"{value:.3f}"

@@ -1,0 +1,1 @@
+"""Training between homes: the coordinator's side and the member's."""
