@@ -33,8 +33,8 @@ class Rule(Struct, frozen=True):
             (self.rule_id is None or self.rule_id == details.rule_id)
             and (self.sensor is None or self.sensor == details.sensor)
             and (self.family is None or self.family == family)
-            and (self.src_net is None or _within(details.src_ip, self.src_net))
-            and (self.dest_net is None or _within(details.dest_ip, self.dest_net))
+            and (self.src_net is None or within(details.src_ip, self.src_net))
+            and (self.dest_net is None or within(details.dest_ip, self.dest_net))
         )
 
     @property
@@ -58,6 +58,8 @@ def check(rule: Rule, now: datetime) -> None:
         raise TriageError(f"{error}; write a network like 192.0.2.0/24") from None
     if len({network.version for network in networks}) > 1:
         raise TriageError("no alert goes between an IPv4 and an IPv6 network")
+    if any(isinstance(n, IPv6Network) and n.network_address.ipv4_mapped for n in networks):
+        raise TriageError("write an IPv4 network as such, without ::ffff:")
     if rule.effect == "close":
         if any(network.prefixlen == 0 for network in networks):
             raise TriageError("a close rule cannot name the whole internet as its network")
@@ -78,7 +80,7 @@ def first_match(rules: Iterable[Rule], details: Details, family: str | None) -> 
     return None
 
 
-def _within(address: str | None, network: str) -> bool:
+def within(address: str | None, network: str) -> bool:
     parsed = _address(address) if address else None
     return parsed is not None and parsed in _network(network)
 

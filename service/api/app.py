@@ -8,13 +8,19 @@ from fastapi_offline import FastAPIOffline
 
 from alerts.reading import Reader
 from service.api import (
+    cases,
     concepts,
     entities,
+    federation,
     health,
+    member,
     models,
     openapi,
+    pages,
     problems,
+    rules,
     scoring,
+    session,
     teaching,
     tokens,
 )
@@ -27,10 +33,15 @@ from service.operations.metrics import Metrics
 ROUTERS = [
     scoring.router,
     teaching.router,
+    cases.router,
+    rules.router,
     entities.router,
     models.router,
     concepts.router,
+    federation.router,
+    member.router,
     tokens.router,
+    session.router,
     health.router,
 ]
 
@@ -58,5 +69,6 @@ def create_app(
     problems.install(app)
     for router in ROUTERS:
         app.include_router(router)
+    pages.install(app)
     openapi.complete(app)
     return app

@@ -5,6 +5,7 @@ from typing import Annotated
 from fastapi import Depends, HTTPException, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
+from service.api import cookie
 from service.operations import access
 from service.store.tokens import Role, Token
 
@@ -36,7 +37,7 @@ class Requires:
 
 def _presented(request: Request, credentials: HTTPAuthorizationCredentials | None) -> Token | None:
     if credentials is None:
-        return None
+        return cookie.presented(request)
     return access.authenticate(request.app.state.context, credentials.credentials)
 
 

@@ -7,6 +7,7 @@ from datetime import datetime
 from sqlalchemy import Connection
 
 from alerts.alert import Alert
+from service.operations import grouping
 from service.operations.context import Context
 from service.store import closures, coverage, entities
 from triage.verdict import Verdict
@@ -32,4 +33,5 @@ def record(
             closed[alert.entity, verdict.action != "close"].append(alert)
     for (entity, audited), own in closed.items():
         closures.add(connection, entity, own, audited, now)
+    grouping.file(connection, context.settings, alerts, verdicts, now)
     return refused

@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 
+from service.operations import grouping
 from service.operations.context import Context
 from service.store import closures, coverage, entities, labels, marks, tokens, trail
 
@@ -30,6 +31,7 @@ def _prune_entity(context: Context, entity: entities.Entity) -> None:
                 connection, name, now.date() - timedelta(entity.label_retention_days), now
             )
         coverage.prune(connection, name, before, now)
+        grouping.prune(connection, context.settings, name, before, now)
         closures.prune(connection, name, before)
         closures.compact(connection, name)
         trail.prune(connection, name, min(before, now - timedelta(TRAIL_DAYS)))

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from datetime import date
 
+from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from alerts.alert import Kind
@@ -12,13 +13,17 @@ from models.bundle import Bundle, unseal
 from models.concepts.catalogue import catalogue
 from models.concepts.concept import Concept
 from service.operations.context import Context
-from service.store import bundles, entities
+from service.store import bundles, entities, rules
 from service.store.concepts import added
 from triage.policy import Policy
 
 
 def policies(connection: Connection) -> dict[str, Policy]:
-    return {entity.name: entity.policy for entity in entities.every(connection)}
+    own = rules.by_entity(connection)
+    return {
+        entity.name: replace(entity.policy, rules=own.get(entity.name, ()))
+        for entity in entities.every(connection)
+    }
 
 
 def concepts(connection: Connection) -> tuple[Concept, ...]:

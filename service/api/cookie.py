@@ -1,0 +1,30 @@
+"""The console's cookie, and what keeps other sites from using it."""
+
+import hmac
+
+from fastapi import HTTPException, Request
+
+from service.operations import signing_in
+from service.store.tokens import Token
+
+NAME = "triage_session"
+CSRF_HEADER = "X-CSRF-Token"
+
+
+def csrf_token(secret: str) -> str:
+    """Only a page of our own origin can read it, and it is of no use beside another session."""
+    return hmac.new(secret.encode(errors="replace"), b"csrf", "sha256").hexdigest()
+
+
+def presented(request: Request) -> Token | None:
+    secret = request.cookies.get(NAME)
+    token = signing_in.authenticate(request.app.state.context, secret) if secret else None
+    if not secret or token is None:
+        return None
+    # SameSite lets a sibling domain or another port through. This header tells them apart.
+    if request.headers.get("sec-fetch-site") in ("cross-site", "same-site"):
+        raise HTTPException(403, "the console's cookie is not accepted from another site")
+    sent = request.headers.get(CSRF_HEADER, "").encode()
+    if request.method != "GET" and not hmac.compare_digest(sent, csrf_token(secret).encode()):
+        raise HTTPException(403, f"a change made with the console's cookie needs {CSRF_HEADER}")
+    return token

@@ -1,0 +1,54 @@
+"""Rules. An analyst may make closing rarer; only an admin may make it more frequent."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, HTTPException, Path
+
+from service.api.auth import Analyst
+from service.api.parts import Ctx, EntityName, LiveNow
+from service.operations import rulemaking
+from service.operations.rulemaking import Draft, Preview
+from service.store import rules
+from service.store.rules import StoredRule
+
+router = APIRouter(prefix="/v1/entities/{entity}/rules", tags=["rules"])
+
+
+@router.get("")
+def list_rules(entity: EntityName, _: Analyst, context: Ctx) -> list[StoredRule]:
+    return rulemaking.every(context, entity)
+
+
+@router.post("", status_code=201)
+def add_rule(
+    entity: EntityName, token: Analyst, draft: Draft, context: Ctx, live: LiveNow
+) -> StoredRule:
+    """A `close` rule takes an admin."""
+    if draft.effect == "close" and token.role != "admin":
+        raise HTTPException(403, "adding a close rule takes the role admin")
+    added = rulemaking.add(context, entity, draft, token.actor)
+    live.confirm()
+    return added
+
+
+@router.post("/preview")
+def preview_rule(entity: EntityName, _: Analyst, draft: Draft, context: Ctx) -> Preview:
+    """Which recent cases it would match. Nothing is stored."""
+    return rulemaking.preview(context, entity, draft)
+
+
+@router.delete("/{rule}", status_code=204)
+def remove_rule(
+    entity: EntityName,
+    rule: Annotated[str, Path(pattern=r"^[0-9a-f]{8}$")],
+    token: Analyst,
+    context: Ctx,
+    live: LiveNow,
+) -> None:
+    """Any but a `close` rule takes an admin."""
+    with context.database.read() as connection:
+        found = rules.get(connection, entity=entity, id=rule)
+    if found.effect != "close" and token.role != "admin":
+        raise HTTPException(403, "removing a rule that keeps alerts open takes the role admin")
+    rulemaking.remove(context, found, token.actor)
+    live.confirm()

@@ -1,0 +1,106 @@
+"""Why an alert got its verdict, in the terms that an analyst can check."""
+
+import heapq
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+
+from alerts.alert import Alert, Kind
+from alerts.label import Label
+from encoders.kernel import Floats
+from encoders.vectors import BUCKETS
+from filters.clustering import Cluster
+from models.bundle import Bundle
+from triage import influence
+from triage.assessment import Scores
+from triage.engine import Engine
+from triage.influence import Influence, Logits, Mark, Statistic
+
+INFLUENCES: dict[Kind, Callable[[Bundle, Alert, Logits], Influence]] = {
+    "payload": influence.of_payload,
+}
+NEIGHBOURS = 5
+
+_BATCH = 2000
+
+
+@dataclass(frozen=True)
+class Part:
+    """One sign of novelty."""
+
+    name: str
+    value: float
+    percentile: float | None
+    """The share of the known traffic that has less of it."""
+    weight: float
+    """In `zds`. At 0 it is only reported."""
+
+
+@dataclass(frozen=True)
+class Explanation:
+    marks: list[Mark]
+    statistics: list[Statistic]
+    p_attack_without: float
+    """The score that the alert really gets without its marks, or with usual statistics."""
+    neighbours: list[tuple[float, Label]]
+    """With their cosine similarity, nearest first."""
+    cluster: Cluster | None
+    """The confusing cluster that made the model abstain."""
+    disputed: bool
+    """It abstained because the labels of this very content conflict."""
+    parts: list[Part]
+
+
+def explain(engine: Engine, alert: Alert, labels: Iterable[Label]) -> Explanation | None:
+    """`labels` are the entity's own, of the alert's kind. None if that kind has no model."""
+    bundle = engine.bundles.get(alert.kind)
+    if bundle is None:
+        return None
+
+    def assess(alerts: Sequence[Alert]) -> Scores:
+        scores = engine.assess(alerts)
+        assert scores is not None
+        return scores
+
+    scores, profile = assess([alert]), engine.profile(alert.entity, alert.kind)
+    found = INFLUENCES[alert.kind](bundle, alert, lambda variants: assess(variants).logit)
+    confusing, cluster = bool(scores.confusing[0]), int(scores.cluster[0])
+    reference = (profile and profile.reference) or bundle.reference
+    ranks = reference.percentiles(scores.parts, scores.logit >= 0)
+    return Explanation(
+        found.marks,
+        found.statistics,
+        round(float(assess([found.without]).p_attack[0]), 6),
+        heapq.nlargest(NEIGHBOURS, _alike(bundle, alert, labels), key=lambda pair: pair[0]),
+        profile.summary.clusters[cluster] if profile and confusing and cluster >= 0 else None,
+        disputed=confusing and cluster < 0,
+        parts=[
+            Part(
+                name,
+                float(scores.parts[name][0]),
+                float(ranks[name][0]) if name in ranks else None,
+                weight,
+            )
+            for name, weight in bundle.model.novelty_weights.items()
+        ],
+    )
+
+
+def similarities(bundle: Bundle, alert: Alert, others: Sequence[Alert]) -> Floats:
+    """The cosine between the alert's vector and each other's."""
+    vectors = bundle.read([alert, *others]).vectors
+    buckets, values = vectors.row(0)
+    dense = np.zeros(BUCKETS, np.float32)
+    dense[buckets] = values
+    sums = np.append(0, np.cumsum(dense[vectors.buckets] * vectors.values, dtype=np.float64))
+    return np.diff(sums[vectors.bounds[1 : len(others) + 2]]).clip(0, 1).astype(np.float32)
+
+
+def _alike(bundle: Bundle, alert: Alert, labels: Iterable[Label]) -> Iterator[tuple[float, Label]]:
+    """A batch at a time, so that memory does not grow with the labels."""
+    rest = iter(labels)
+    while batch := list(islice(rest, _BATCH)):
+        cosines = similarities(bundle, alert, [label.alert for label in batch])
+        yield from zip(cosines.tolist(), batch, strict=True)
