@@ -19,6 +19,8 @@ def serve(
     """Serve REST and the console. With TRIAGE_KAFKA_BOOTSTRAP set, consume Kafka too."""
     from service.api.app import create_app
     from service.api.server import Server, listen, url_of
+    from service.operations import schedule
+    from service.operations.federating.jobs import federation_jobs
     from service.operations.jobs import background
     from service.operations.live import Live
     from service.operations.metrics import Metrics
@@ -34,6 +36,7 @@ def serve(
         app = create_app(context, live, metrics, worker.problem if worker else lambda: None)
         server = Server(app, settings)
         stack.enter_context(background(context, live))
+        stack.enter_context(schedule.running(context, federation_jobs(context)))
         if worker:
             stack.enter_context(worker)
         server.run_until_stopped(

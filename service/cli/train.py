@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from service.cli.output import say
+from service.cli.output import remark, say
 from service.cli.session import actor, opened
 
 if TYPE_CHECKING:
@@ -31,12 +31,13 @@ def _train(context: "Context", kind: "Kind", seed: int, publish: bool) -> None:
     from rich.console import Console
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
-    from federation import local
+    from federation.rounds import MOST_ROUNDS
     from service.operations import publishing, training
+    from service.operations.federating import overview
 
     columns = ("{task.description}", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
     with Progress(*columns, console=Console(stderr=True), redirect_stdout=False) as bar:
-        rounds = bar.add_task(f"Training the {kind} model", total=local.MOST_ROUNDS)
+        rounds = bar.add_task(f"Training the {kind} model", total=MOST_ROUNDS)
         entry = training.train(
             context, kind, seed, lambda done: bar.update(rounds, completed=done.round)
         )
@@ -56,3 +57,5 @@ def _train(context: "Context", kind: "Kind", seed: int, publish: bool) -> None:
     count = len(entry.contributors)
     whose = "1 entity" if count == 1 else f"{count} entities"
     say(f"The {kind} model {entry.id}, from {whose}, {fate}.")
+    for warning in overview.warnings(context, entry.id):
+        remark(warning)

@@ -154,11 +154,15 @@ class _Run:
 
         headers = {"Authorization": f"Bearer {self.source.token}"} if self.source.token else {}
         try:
+            if self.source.coordinator:
+                membership.follow_keys(self.context, self.source.coordinator)
             verify = ssl.create_default_context(cadata=self.source.ca)
             with httpx.Client(
                 verify=verify, headers=headers, timeout=20, follow_redirects=True
             ) as client:
                 found = [self._fetch(client, url) for url in self.source.urls]
+        except TriageError as error:
+            self.errors.append(error)
         except (httpx.LocalProtocolError, httpx.InvalidURL, UnicodeError):
             # Their messages would repeat the token or the URL.
             self.errors.append(TriageError("the model's URL or token has a barred character"))

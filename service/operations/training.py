@@ -9,10 +9,12 @@ from alerts.errors import TriageError
 from alerts.label import Label
 from encoders.key import Key
 from federation import local
+from federation.report import Report
 from models.bundle import Draft, seal
+from models.concepts.prototypes import Prototypes
 from service.operations import publishing
 from service.operations.context import Context
-from service.store import concepts, entities, labels
+from service.store import concepts, entities, labels, rounds
 from service.store.bundles import Entry
 
 
@@ -20,6 +22,11 @@ def shared_labels(connection: Connection, kind: Kind) -> dict[str, list[Label]]:
     """By entity. This is the only way from the store to a shared model."""
     sharing = (entity.name for entity in entities.every(connection) if entity.policy.share)
     return {name: own for name in sharing if (own := list(labels.read(connection, name, kind)))}
+
+
+def prototypes_for(connection: Connection, by_entity: dict[str, list[Label]]) -> Prototypes:
+    families = {label.family for own in by_entity.values() for label in own if label.family}
+    return concepts.prototypes(connection).covering(families)
 
 
 def trainable(context: Context) -> list[Kind]:
@@ -42,7 +49,7 @@ def train(
     context: Context,
     kind: Kind,
     seed: int = 0,
-    on_round: Callable[[local.Progress], None] = lambda _: None,
+    on_round: Callable[[Report], None] = lambda _: None,
 ) -> Entry:
     """The model is stored as a candidate. It is not live yet."""
     # This brings in torch, which a process that only scores must never load.
@@ -52,12 +59,19 @@ def train(
     context.keys.signing()  # If it is missing, say so before the work and not after.
     with context.database.read() as connection:
         by_entity = shared_labels(connection, kind)
-        known = concepts.prototypes(connection)
-    prototypes = known.covering(
-        {label.family for own in by_entity.values() for label in own if label.family}
+        learner = learner_for(kind, key, prototypes_for(connection, by_entity))
+    rule, started, reports = context.settings.trust_rule, context.now(), []
+
+    def note(report: Report) -> None:
+        reports.append((report, context.now()))
+        on_round(report)
+
+    entry = keep_draft(
+        context, local.train(learner, key, by_entity, seed, note, rule), key, "train"
     )
-    draft = local.train(learner_for(kind, key, prototypes), key, by_entity, seed, on_round)
-    return keep_draft(context, draft, key, "train")
+    with context.database.write() as connection:
+        rounds.add_training(connection, entry, rule, seed, started, reports)
+    return entry
 
 
 def keep_draft(context: Context, draft: Draft, key: Key, source: str) -> Entry:
