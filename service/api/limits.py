@@ -5,9 +5,6 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from alerts.limits import MAX_REQUEST_BYTES, MIB
-from service.api.problems import problem
-
-_TOO_LARGE = f"the request is over the limit of {MAX_REQUEST_BYTES // MIB} MiB"
 
 
 class BodyLimit:
@@ -17,17 +14,22 @@ class BodyLimit:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        if int(Headers(scope=scope).get("content-length", 0)) > MAX_REQUEST_BYTES:
-            return await problem(413, _TOO_LARGE)(scope, receive, send)
-        received = 0
+        declared, received = int(Headers(scope=scope).get("content-length", 0)), 0
 
-        # A chunked body does not say how long it is.
         async def counted() -> Message:
             nonlocal received
+            _check(scope, declared)
             message = await receive()
+            # A chunked body does not say how long it is.
             received += len(message.get("body", b""))
-            if received > MAX_REQUEST_BYTES:
-                raise HTTPException(413, _TOO_LARGE)
+            _check(scope, received)
             return message
 
         return await self._app(scope, counted, send)
+
+
+def _check(scope: Scope, size: int) -> None:
+    # FastAPI parses a declared body before it asks who is calling. Records are read raw, after.
+    limit = MIB if getattr(scope.get("route"), "body_field", None) else MAX_REQUEST_BYTES
+    if size > limit:
+        raise HTTPException(413, f"the request is over the limit of {limit // MIB} MiB")

@@ -1,6 +1,7 @@
 """Transactions that mean the same on SQLite and on PostgreSQL."""
 
 import sqlite3
+import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
@@ -15,6 +16,7 @@ from service.store.errors import DatabaseDownError
 
 BUSY_SECONDS = 60
 
+_LAST = "statements before commit"
 _SQLITE_PRAGMAS = (
     "foreign_keys = ON",
     "secure_delete = ON",
@@ -35,6 +37,7 @@ class Database:
             raise TriageError("TRIAGE_DATABASE_URL is not a database URL") from None
         self.is_sqlite = parsed.get_backend_name() == "sqlite"
         self._engine = _sqlite_engine(parsed) if self.is_sqlite else _postgres_engine(parsed)
+        self._writer = threading.Lock()
         self.name = parsed.set(query={}).render_as_string(hide_password=True)
 
     def read(self) -> AbstractContextManager[Connection]:
@@ -42,10 +45,18 @@ class Database:
         snapshot = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
         return self._transaction("BEGIN" if self.is_sqlite else snapshot)
 
-    def write(self) -> AbstractContextManager[Connection]:
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
         """A transaction that commits unless its block raises. Never nest two."""
         # SQLite cannot wait for the write lock once a transaction has read, so take it first.
-        return self._transaction("BEGIN IMMEDIATE" if self.is_sqlite else "BEGIN")
+        begin = "BEGIN IMMEDIATE" if self.is_sqlite else "BEGIN"
+        with self._turn(), self._transaction(begin) as connection:
+            last: set[sql.Executable] = set()
+            connection.info[_LAST] = last
+            yield connection
+            if connection.in_transaction():
+                for statement in last:
+                    connection.execute(statement)
 
     def flush(self) -> None:
         """Empty SQLite's journal into its file, so that what was deleted is in neither."""
@@ -61,6 +72,19 @@ class Database:
 
     def close(self) -> None:
         self._engine.dispose()
+
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        """Queue this process's writers: SQLite would have them sleep and try again."""
+        if not self.is_sqlite:
+            yield
+        elif self._writer.acquire(timeout=BUSY_SECONDS):
+            try:
+                yield
+            finally:
+                self._writer.release()
+        else:
+            raise DatabaseDownError(f"the database {self.name} is locked")
 
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[Connection]:
@@ -85,6 +109,11 @@ def upsert(connection: Connection, table: Table) -> sqlite.Insert | postgresql.I
 def insert_for(dialect: str, table: Table) -> sqlite.Insert | postgresql.Insert:
     """The same by the dialect's name, for a hot statement that is built once and cached."""
     return sqlite.insert(table) if dialect == "sqlite" else postgresql.insert(table)
+
+
+def before_commit(connection: Connection, statement: sql.Executable) -> None:
+    """Run a statement once, last, so that a row which everyone writes is locked only briefly."""
+    connection.info[_LAST].add(statement)
 
 
 def lock(connection: Connection, name: str) -> None:

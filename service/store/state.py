@@ -4,7 +4,7 @@ from typing import Any
 
 from sqlalchemy import JSON, BigInteger, Column, Connection, Table, Text, select
 
-from service.store.database import upsert
+from service.store.database import before_commit, upsert
 from service.store.schema import metadata
 
 facts = Table(
@@ -16,6 +16,8 @@ facts = Table(
 changes = Table("changes", metadata, Column("count", BigInteger, nullable=False))
 
 STOPPED = "closing stopped"
+
+_COUNT_CHANGE = changes.update().values(count=changes.c.count + 1)
 
 
 def get(connection: Connection, name: str) -> Any:
@@ -30,8 +32,8 @@ def put(connection: Connection, name: str, value: Any) -> None:
 
 
 def announce(connection: Connection) -> None:
-    """Call this after changing anything that scoring reads, late in the same transaction."""
-    connection.execute(changes.update().values(count=changes.c.count + 1))
+    """Call this after changing anything that scoring reads, in the same transaction."""
+    before_commit(connection, _COUNT_CHANGE)
 
 
 def announcements(connection: Connection) -> int:
