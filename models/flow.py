@@ -54,6 +54,12 @@ class FlowModel:
         self._rarity = np.ones(BUCKETS, np.float32)
         self._rarity[: self._scale.shares.size] -= np.log(self._scale.shares.ravel().clip(1e-3, 1))
 
+    @property
+    def usual(self) -> np.ndarray:
+        """The median of each column, in its own unit, to the 3% that the scale knows it."""
+        median = self._scale.median.astype(np.float64)
+        return np.asarray(np.round(np.sign(median) * np.expm1(np.abs(median))))
+
     def read(self, encoded: EncodedFlows) -> Readout:
         logs = self._scale.impute(encoded.logs)
         positions = self._scale.positions(logs)
@@ -63,7 +69,7 @@ class FlowModel:
         rebuilt = self._layer("reconstruction", np.maximum(self._layer("decoder", hidden), 0))
         return Readout(
             self._vectors(positions),
-            self._layer("attack", inner)[:, 0],
+            self._layer("attack", inner)[:, 0] + self._tensors["odds"],
             np.arange(len(logs)),
             hidden,
             signals={"reconstruction": np.square(rebuilt - self._scale.standardise(logs)).mean(1)},

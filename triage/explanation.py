@@ -13,13 +13,14 @@ from encoders.kernel import Floats
 from encoders.vectors import BUCKETS
 from filters.clustering import Cluster
 from models.bundle import Bundle
-from triage import influence
+from triage import flow_influence, influence
 from triage.assessment import Scores
 from triage.engine import Engine
 from triage.influence import Influence, Logits, Mark, Statistic
 
 INFLUENCES: dict[Kind, Callable[[Bundle, Alert, Logits], Influence]] = {
     "payload": influence.of_payload,
+    "flow": flow_influence.of_flow,
 }
 NEIGHBOURS = 5
 

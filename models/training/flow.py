@@ -20,16 +20,17 @@ from models.flow import layers, scale_of
 from models.protocol import Measures, Tensors
 from models.training.oversampling import oversample
 
-INIT = 0.025
-BATCH = 256
-STEPS = 40
-RATE = 0.002
+INIT = 0.01
+BATCH = 128
+STEPS = 30
+RATE = 0.003
 RECONSTRUCTION_WEIGHT = 0.5
-FAMILY_WEIGHT = 0.1
+FAMILY_WEIGHT = 0.3
 HEAVIEST_CLASS = 10.0
 
 _MEASURED_AT_ONCE = 2048
 _NO_FAMILY = -1
+_RAREST_CLASS = 0.05
 
 _Weights = dict[str, torch.Tensor]
 
@@ -51,10 +52,12 @@ class FlowLearner:
         self._index = {name: index for index, name in enumerate(prototypes.names)}
 
     def statistics(self, labels: Sequence[Label]) -> Tensors:
-        return {"cumulative": cumulative_shares(_logs(labels))}
+        attacks = sum(label.attack for label in labels) / max(1, len(labels))
+        return {"cumulative": cumulative_shares(_logs(labels)), "attacks": np.float32([attacks])}
 
     def constants(self, statistics: Tensors, count: int) -> Tensors:
-        return dict(vars(Scale.fit(statistics["cumulative"])))
+        share = statistics["attacks"].clip(_RAREST_CLASS, 1 - _RAREST_CLASS)
+        return vars(Scale.fit(statistics["cumulative"])) | {"odds": np.log(share / (1 - share))}
 
     def initial(self, constants: Tensors, seed: int) -> Tensors:
         random = np.random.default_rng(seed)
