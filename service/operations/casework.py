@@ -8,6 +8,7 @@ from service.operations.context import Context
 from service.operations.views import AlertView, CaseView, alert_view, case_view
 from service.store import cases, decisions
 from service.store.cases import Order, Search
+from service.store.decisions import Decision
 from service.store.errors import ConflictError
 from triage.cases import MOST_ADDRESSES, OTHERS, Case
 from triage.engine import Engine
@@ -39,7 +40,7 @@ class ExampleView:
 class CaseDetail(CaseView):
     examples: tuple[ExampleView, ...] = ()
     """The most urgent first."""
-    decisions: tuple[decisions.Decision, ...] = ()
+    decisions: tuple[Decision, ...] = ()
 
 
 @dataclass(frozen=True)
