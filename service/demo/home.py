@@ -1,0 +1,35 @@
+"""A throwaway home, in which the synthetic fleet has been imported and trained on."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from service.demo.fleet import history
+from service.operations import registry, training
+from service.operations.context import Context, open_context
+from service.operations.labelling import import_labels
+
+ACTOR = "demo"
+
+
+@contextmanager
+def throwaway() -> Iterator[Context]:
+    """It reads no setting, so that it can never reach a real database, Redis or Kafka."""
+    with (
+        TemporaryDirectory(prefix="soc-triage-demo-") as folder,
+        open_context(Path(folder), environment={}) as context,
+    ):
+        yield context
+
+
+def furnish(context: Context, tell: Callable[[str], None]) -> None:
+    imported = import_labels(context, history(context.now()), ACTOR)
+    tell(f"Imported {imported.added:,} synthetic labels of {', '.join(imported.entities)}.")
+    tell("Training the federated model. The first run also compiles its kernels...")
+    training.train_and_publish(context, ACTOR)
+    fleet = registry.update(context, None, registry.Change(closing=True), ACTOR)
+    earned = sum(entity.earned for entity in fleet)
+    tell(
+        f"Closing is on: {earned} of {len(fleet)} entities have earned it within a 1% miss budget."
+    )

@@ -1,0 +1,78 @@
+"""The fleet's alerts as they arrive: a past day of them at once, and then a few every second."""
+
+import math
+import random
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime, timedelta
+
+from service.demo.fleet import invent
+from service.operations.context import Context
+from service.operations.live import Live
+from service.operations.recording import record
+from triage.verdict import Verdict
+
+Sample = tuple[str, Verdict]
+"""A sort of `fleet.TRAFFIC`, and the verdict that one alert of it got."""
+
+# Unlike labels, which analysts spend on what looks dangerous, live alerts are mostly false alarms.
+MIX = {
+    "search": 420,
+    "markup": 230,
+    "download": 210,
+    "sql injection": 28,
+    "script injection": 18,
+    "traversal": 12,
+    "scan": 50,
+    "crawl": 26,
+    "log4shell": 6,
+}
+_SHARES = {"shop": 5, "bank": 3, "college": 2}
+_ALERTS_PER_MINUTE = 12
+_SECONDS_PER_ALERT = 1.0
+
+
+class Traffic:
+    def __init__(self, context: Context, live: Live) -> None:
+        self._context = context
+        self._live = live
+        self._draw = random.Random(1)
+
+    def past_day(self) -> list[Sample]:
+        """Ten minutes at a time, and the last hour by the minute."""
+        now, samples = self._context.now(), []
+        for age in (*range(23 * 60, 60, -10), *range(60, 0, -1)):
+            at = now - timedelta(minutes=age)
+            daylight = 1 - 0.6 * math.cos(math.tau * (at.hour + at.minute / 60 - 2) / 24)
+            expected = _ALERTS_PER_MINUTE * daylight * (10 if age > 60 else 1)
+            samples += self._arrive(round(expected * self._draw.uniform(0.7, 1.3)), at)
+        return samples
+
+    @contextmanager
+    def streaming(self) -> Iterator[None]:
+        done = threading.Event()
+
+        def stream() -> None:
+            while not done.wait(self._draw.expovariate(1 / _SECONDS_PER_ALERT)):
+                self._arrive(1, self._context.now())
+
+        thread = threading.Thread(target=stream, name="demo traffic")
+        thread.start()
+        try:
+            yield
+        finally:
+            done.set()
+            thread.join()
+
+    def _arrive(self, count: int, at: datetime) -> list[Sample]:
+        """The same two steps that the worker and REST take: score, then record."""
+        draw = self._draw
+        sorts = draw.choices(list(MIX), list(MIX.values()), k=count)
+        entities = draw.choices(list(_SHARES), list(_SHARES.values()), k=count)
+        raised = at - timedelta(seconds=draw.lognormvariate(-1.5, 0.4))
+        alerts = [invent(e, s, raised, draw).alert for e, s in zip(entities, sorts, strict=True)]
+        verdicts = self._live.score(alerts)
+        with self._context.database.write() as connection:
+            record(self._context, connection, alerts, verdicts, at)
+        return list(zip(sorts, verdicts, strict=True))
