@@ -47,8 +47,11 @@ class PayloadModel:
         inner = np.maximum(self._layer("inner", first), 0)
         logits = first[:, 0] + self._layer("attack", inner)[:, 0]
 
-        families, signals = self._space.locate(first[:alerts, -DIMENSIONS:])
-        return Readout(vectors, logits, encoded.owners, first[:alerts], signals, families)
+        projection = first[:, -DIMENSIONS:]
+        families, signals = self._space.locate(projection[:alerts])
+        return Readout(
+            vectors, logits, encoded.owners, first[:alerts], signals, families, projection
+        )
 
     def _layer(self, name: str, inputs: Floats) -> Floats:
         return inputs @ self._tensors[f"{name}.weight"].T + self._tensors[f"{name}.bias"]
