@@ -16,6 +16,21 @@ class LogSettings(BaseModel):
     """Unless said otherwise, text on a terminal and JSON anywhere else."""
 
 
+class _Repeats(logging.Filter):
+    """Lets each line of a library speak once in 10 s: in an outage, some never stop."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._last: dict[tuple[str, int], float] = {}
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        line = (record.pathname, record.lineno)
+        if record.created - self._last.get(line, 0) < 10 and not record.exc_info:
+            return False
+        self._last[line] = record.created
+        return True
+
+
 def configure_logs(settings: LogSettings) -> None:
     level = logging.getLevelNamesMapping()[settings.log_level.upper()]
     terminal = sys.stderr.isatty()
@@ -36,6 +51,7 @@ def configure_logs(settings: LogSettings) -> None:
         logger_factory=lambda *_: structlog.WriteLogger(sys.stderr),
     )
     handler = logging.StreamHandler()
+    handler.addFilter(_Repeats())
     handler.setFormatter(
         structlog.stdlib.ProcessorFormatter(
             processor=render, foreign_pre_chain=[*stamp, structlog.stdlib.add_logger_name]

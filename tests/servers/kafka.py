@@ -3,18 +3,21 @@
 import asyncio
 import contextlib
 import hashlib
+import itertools
 import secrets
 import signal
 import sys
 import tempfile
 import time
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from subprocess import run
 from typing import Any
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, ConsumerRecord, TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
+from aiokafka.errors import KafkaError
 
 from tests.servers.certificate import write_certificate
 from tests.servers.server import HOST, NotInstalledError, Server, find, free_port, wait_until
@@ -63,6 +66,7 @@ class Kafka(Server):
         self.tls_bootstrap = f"{HOST}:{free_port()}"
         self.sasl_bootstrap = f"{HOST}:{free_port()}"
         self.password = secrets.token_hex(12)
+        self._turns: dict[str, Iterator[int]] = defaultdict(itertools.count)
 
     def prepare(self) -> None:
         self.certificate, self.key = write_certificate(self.folder)
@@ -129,6 +133,17 @@ class Kafka(Server):
     def ready(self) -> bool:
         return "Kafka Server started" in self.log.read_text()
 
+    def start(self) -> None:
+        super().start()
+        wait_until(self._coordinates, "the group coordinator")
+
+    def _coordinates(self) -> bool:
+        try:
+            self.admin(lambda client: client.describe_consumer_groups(["any"]))
+        except KafkaError:
+            return False
+        return True
+
     def admin(self, call: Callable[[AIOKafkaAdminClient], Awaitable[Any]]) -> Any:
         return asyncio.run(self._admin(call))
 
@@ -158,21 +173,51 @@ class Kafka(Server):
         headers: Sequence[tuple[str, bytes]] = (),
         codec: str | None = None,
     ) -> None:
+        """Batches go to the topic's partitions in turn."""
+
         async def produce() -> None:
             async with AIOKafkaProducer(
                 bootstrap_servers=self.bootstrap,
                 compression_type=codec,
                 enable_idempotence=True,
-                max_request_size=16 << 20,
-                max_batch_size=1 << 18,
+                max_batch_size=1 << 16,
             ) as producer:
-                acks = [
-                    await producer.send(topic, value, None if value else b"", headers=[*headers])
-                    for value in values
-                ]
+                numbers = sorted(await producer.partitions_for(topic))
+                acks, batch = [], producer.create_batch()
+
+                async def flush() -> None:
+                    number = numbers[next(self._turns[topic]) % len(numbers)]
+                    acks.append(await producer.send_batch(batch, topic, partition=number))
+
+                for value in values:
+                    while not batch.append(
+                        timestamp=None, key=None, value=value, headers=[*headers]
+                    ):
+                        await flush()
+                        batch = producer.create_batch()
+                await flush()
                 await asyncio.gather(*acks)
 
         asyncio.run(produce())
+
+    def lag(self, group: str, *topics: str) -> int:
+        """How many of the topics' records the group has not committed."""
+
+        async def measure() -> int:
+            partitions = await self._partitions(topics)
+            done = await self._admin(lambda client: client.list_consumer_group_offsets(group))
+            async with AIOKafkaConsumer(bootstrap_servers=self.bootstrap) as consumer:
+                await consumer.topics()
+                ends = await consumer.end_offsets(partitions)
+            return sum(abs(end - (done[p].offset if p in done else 0)) for p, end in ends.items())
+
+        return asyncio.run(measure())
+
+    def members(self, group: str) -> int:
+        """0 while the group rebalances."""
+        [answer] = self.admin(lambda client: client.describe_consumer_groups([group]))
+        _, _, state, _, _, members, *_ = answer.groups[0]
+        return len(members) if state == "Stable" else 0
 
     def read(self, *topics: str, count: int = 0, seconds: float = 120) -> list[ConsumerRecord]:
         """All that the topics hold, once that is at least `count` records."""
@@ -183,13 +228,16 @@ class Kafka(Server):
             time.sleep(0.3)
         return records
 
-    async def _contents(self, topics: Sequence[str]) -> list[ConsumerRecord]:
-        partitions = [
+    async def _partitions(self, topics: Sequence[str]) -> list[TopicPartition]:
+        return [
             TopicPartition(topic["topic"], partition["partition"])
             for topic in await self._admin(lambda client: client.describe_topics())
             if topic["topic"] in topics
             for partition in topic["partitions"]
         ]
+
+    async def _contents(self, topics: Sequence[str]) -> list[ConsumerRecord]:
+        partitions = await self._partitions(topics)
         records: list[ConsumerRecord] = []
         if not partitions:
             return records

@@ -40,3 +40,12 @@ class Redis(Server):
     def empty(self) -> None:
         with Client.from_url(self.url) as client:
             client.flushall()
+
+    def size(self) -> int:
+        """The number of keys."""
+        with Client.from_url(self.url) as client:
+            return client.dbsize()
+
+    def memory_mib(self) -> float:
+        with Client.from_url(self.url) as client:
+            return client.info("memory")["used_memory"] / (1 << 20)

@@ -1,5 +1,6 @@
 """A real server process on loopback, which a test can stop and start again."""
 
+import os
 import random
 import shutil
 import signal
@@ -7,7 +8,8 @@ import socket
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Self, TypeVar
 
@@ -53,6 +55,7 @@ class Server:
 
     stop_signal = signal.SIGTERM
     user: str | None = None
+    environment: dict[str, str] | None = None
 
     def __init__(self, port: int | None = None) -> None:
         self.port = port or free_port()
@@ -86,18 +89,47 @@ class Server:
     def start(self) -> None:
         with self.log.open("wb") as log:
             self._process = process = subprocess.Popen(
-                self.command(), stdout=log, stderr=log, cwd=self.folder, user=self.user
+                self.command(),
+                stdout=log,
+                stderr=log,
+                cwd=self.folder,
+                user=self.user,
+                env=self.environment,
             )
         name = type(self).__name__
         wait_until(lambda: process.poll() is not None or self.ready(), f"{name} to start")
         if process.poll() is not None:
             raise RuntimeError(f"{name} did not start:\n{self.log.read_text()[-3000:]}")
 
-    def stop(self) -> None:
-        if self._process is not None:
-            self._process.send_signal(self.stop_signal)
-            self._process.wait()
-            self._process = None
+    def stop(self) -> int | None:
+        """Return the exit status, if it was running."""
+        return self._end(self.stop_signal)
+
+    def kill(self) -> None:
+        self._end(signal.SIGKILL)
+
+    @property
+    def pid(self) -> int:
+        assert self._process is not None
+        return self._process.pid
+
+    @contextmanager
+    def frozen(self) -> Iterator[None]:
+        os.kill(self.pid, signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            os.kill(self.pid, signal.SIGCONT)
+
+    def _end(self, number: signal.Signals) -> int | None:
+        process, self._process = self._process, None
+        if process is None:
+            return None
+        process.send_signal(number)
+        try:
+            return process.wait(120)
+        finally:
+            process.kill()
 
     def run(self, command: list[str]) -> None:
         """Run one of the server's own tools, as the server's user."""

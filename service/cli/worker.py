@@ -1,0 +1,42 @@
+"""`worker`: the Kafka consumer alone."""
+
+import signal
+import time
+from contextlib import ExitStack
+from typing import Annotated
+
+import typer
+
+from alerts.errors import TriageError
+from service.cli.session import opened
+
+
+def worker(
+    ctx: typer.Context,
+    port: Annotated[
+        int | None,
+        typer.Option(min=1, max=65535, help="Answer /healthz, /readyz and /metrics on this port."),
+    ] = None,
+) -> None:
+    """Score alerts from Kafka until stopped. Start several to scale out."""
+    from service.operations.jobs import background
+    from service.operations.live import Live
+    from service.operations.metrics import Metrics
+    from service.stream.probes import probes
+    from service.stream.worker import Worker
+
+    signals: list[int] = []
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda received, _: signals.append(received))
+    with opened(ctx) as context, ExitStack() as stack:
+        if not context.settings.kafka_bootstrap:
+            raise TriageError("set TRIAGE_KAFKA_BOOTSTRAP to a broker, like localhost:9092")
+        live = Live(context)
+        metrics = Metrics(context, live)
+        consumer = Worker(context, live, metrics)
+        if port:
+            stack.enter_context(probes(context.settings.host, port, consumer, metrics))
+        stack.enter_context(background(context, live))
+        stack.enter_context(consumer)
+        while not signals:
+            time.sleep(0.1)

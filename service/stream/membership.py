@@ -1,0 +1,148 @@
+"""One stay in the consumer group. Any failure that outlasts its patience ends the stay."""
+
+import asyncio
+import time
+from collections.abc import Callable, Collection
+from contextlib import AsyncExitStack
+from dataclasses import dataclass
+
+import structlog
+from aiokafka import AIOKafkaClient, TopicPartition
+
+from alerts.errors import TriageError
+from service.operations.context import Context
+from service.operations.live import Live
+from service.operations.metrics import Metrics
+from service.store import marks
+from service.stream.checkpoint import Checkpoint
+from service.stream.inbox import Inbox
+from service.stream.outbox import Outbox
+from service.stream.patience import DEADLINE_SECONDS, patiently
+from service.stream.slices import Slicer
+from service.stream.topics import topic_ids
+
+SETTLE_SECONDS = 0.5
+STALL_SECONDS = 10
+
+log = structlog.get_logger()
+
+
+@dataclass
+class Progress:
+    """What outlasts a stay. Other threads read it."""
+
+    skip_backlog: bool = False
+    problem: str | None = "joining the consumer group"
+    settled_at: float = 0.0
+
+
+class Membership:
+    def __init__(self, context: Context, live: Live, metrics: Metrics, progress: Progress) -> None:
+        settings = context.settings
+        self._context = context
+        self._metrics = metrics
+        self._progress = progress
+        self._slicer = Slicer(settings, live)
+        self._inbox = Inbox(settings, drain=self._drain)
+        self._outbox = Outbox(settings)
+        # A connection of its own, since on the consumer's a request waits behind the long poll.
+        self._lookups = AIOKafkaClient(**settings.client_options())
+        self._checkpoint = Checkpoint(context, metrics, self._inbox, self._outbox)
+        self._ids: dict[str, str] = {}
+        # Held from fetching to delivering, so that a rebalance never finds a batch half done.
+        self._busy = asyncio.Lock()
+        self._failure: Exception | None = None
+
+    async def run(self, stopping: Callable[[], bool]) -> None:
+        async with AsyncExitStack() as stack:
+            for stop in (self._lookups.close, self._outbox.stop, self._inbox.stop):
+                stack.push_async_callback(stop)
+            # A rebalance while we are leaving must not settle what a failure left behind.
+            stack.callback(self._checkpoint.forget)
+            async with asyncio.timeout(DEADLINE_SECONDS):
+                await self._lookups.bootstrap()
+                await self._outbox.start()
+                await self._inbox.start()
+            while not stopping():
+                await self._step()
+            await self._drain()
+            if self._failure:
+                raise self._failure
+
+    async def _step(self) -> None:
+        fetched = await self._inbox.poll()
+        async with self._busy:
+            if self._failure:
+                raise self._failure
+            if fetched:
+                # On the loop, scoring would stop the heartbeats.
+                pieces = await asyncio.to_thread(self._slicer.slices, fetched, self._context.now())
+                await self._checkpoint.deliver(pieces)
+            unplaced = self._inbox.unplaced
+            due = time.monotonic() - self._progress.settled_at >= SETTLE_SECONDS
+            if due or self._checkpoint.full or (unplaced and not fetched):
+                await self._settle()
+                await self._place()
+                self._report()
+
+    async def _drain(self) -> None:
+        async with self._busy:
+            try:
+                await self._settle()
+            except Exception as error:
+                # aiokafka would log what a rebalance's listener raises, and carry on.
+                self._checkpoint.forget()
+                self._failure = error
+
+    async def _settle(self) -> None:
+        """Also notices the topics that were deleted or re-created since the last time."""
+        current = await patiently(lambda: topic_ids(self._lookups, self._ids))
+        await self._checkpoint.settle(self._ids, current)
+        gone = {topic for topic, known in self._ids.items() if current.get(topic) != known}
+        self._inbox.unplace([p for p in self._inbox.placed if p.topic in gone])
+        self._ids = {topic: known for topic, known in self._ids.items() if topic not in gone}
+
+    async def _place(self) -> None:
+        """Start each new partition at the group's offset, if that is one of this very topic."""
+        if not (unplaced := self._inbox.unplaced):
+            self._progress.skip_backlog &= not self._inbox.joined
+            return
+        names = {partition.topic for partition in unplaced}
+        ids = await patiently(lambda: topic_ids(self._lookups, names))
+        # For a topic that we are reading already, `_settle` is the one to notice a new id.
+        self._ids = ids | self._ids
+        partitions = [p for p in unplaced if p.topic in ids and ids[p.topic] == self._ids[p.topic]]
+        replaced = await patiently(lambda: asyncio.to_thread(self._replaced, partitions))
+        offsets = await patiently(lambda: self._inbox.committed(set(partitions) - replaced))
+        latest = self._progress.skip_backlog
+        edges = await patiently(lambda: self._inbox.edges(set(partitions) - set(offsets), latest))
+        # At once, since an offset of the old topic may have been committed under the same name.
+        await self._checkpoint.commit(edges)
+        self._inbox.place(offsets | edges)
+        self._progress.skip_backlog = False
+        for partition in replaced:
+            log.warning(
+                "the topic was re-created; reading it from its start", **partition._asdict()
+            )
+
+    def _replaced(self, partitions: Collection[TopicPartition]) -> set[TopicPartition]:
+        """Those counted under an earlier topic of the same name, and not yet under this one."""
+        with self._context.database.read() as connection:
+            counted = marks.of_topics(connection, {partition.topic for partition in partitions})
+        ever = {(mark.topic, mark.number) for mark in counted}
+        now = {(m.topic, m.number) for m in counted if m.topic_id == self._ids.get(m.topic)}
+        return set(partitions) & (ever - now)
+
+    def _report(self) -> None:
+        inbox = self._inbox
+        silences = inbox.silences()
+        if silences and min(silences.values()) > 3 * DEADLINE_SECONDS:
+            raise TriageError("no fetch has been answered for a minute")
+        problems = [
+            *([] if inbox.joined else ["joining the consumer group"]),
+            *(hold.cause for hold in inbox.holds.values()),
+            *(f"no answer for {p.topic}" for p, age in silences.items() if age > STALL_SECONDS),
+        ]
+        self._metrics.partitions(inbox.lag(), inbox.holds.keys())
+        self._progress.problem = next(iter(problems), None)
+        self._progress.settled_at = time.monotonic()

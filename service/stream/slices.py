@@ -1,0 +1,203 @@
+"""A partition's records become verdicts, dead letters and skips. Each becomes one of the three."""
+
+import hashlib
+import re
+from base64 import b64encode
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import lru_cache
+
+import msgspec
+import structlog
+from aiokafka import ConsumerRecord, TopicPartition
+
+from alerts.alert import Alert
+from alerts.entity import check_entity
+from alerts.errors import RecordError
+from alerts.reading import Reader
+from service.config.kafka import ENTITY, topic_pattern
+from service.config.settings import Settings
+from service.config.values import zone_named
+from service.operations.live import Live
+from service.operations.metrics import NO_ENTITY
+from triage.ocsf import finding
+from triage.verdict import Source, Verdict
+
+DEAD_LETTER_BYTES = 32 << 10
+
+Message = tuple[bytes, bytes]
+"""A key and a value."""
+
+log = structlog.get_logger()
+_json = msgspec.json.Encoder().encode
+
+
+@dataclass
+class Slice:
+    """What a run of one partition's records came to."""
+
+    partition: TopicPartition
+    start: int
+    end: int
+    size: int
+    timestamp: float
+    """Kafka's time for the first record, which has waited longest."""
+    alerts: list[Alert] = field(default_factory=list)
+    offsets: list[int] = field(default_factory=list)
+    verdicts: list[Verdict] = field(default_factory=list)
+    skipped: int = 0
+    dead: list[str] = field(default_factory=list)
+    """The entity of each dead letter."""
+    messages: dict[str, list[Message]] = field(default_factory=lambda: defaultdict(list))
+    """What is to be written, by topic."""
+
+    def since(self, offset: int) -> tuple[list[Alert], list[Verdict]]:
+        first = bisect_left(self.offsets, offset)
+        return self.alerts[first:], self.verdicts[first:]
+
+
+class Slicer:
+    def __init__(self, settings: Settings, live: Live) -> None:
+        self._settings = settings
+        self._live = live
+        self._topics = re.compile(topic_pattern(settings.kafka_topic))
+        self._read = Reader(
+            zone=zone_named(settings.sensor_zone),
+            entity_field=settings.kafka_entity_field,
+            passthrough=settings.passthrough,
+        ).read
+
+    def slices(
+        self, fetched: Mapping[TopicPartition, Sequence[ConsumerRecord]], now: datetime
+    ) -> list[Slice]:
+        try:
+            return self._all_at_once(fetched, now)
+        except Exception:
+            # One record that trips a bug of ours must not stop every alert behind it.
+            log.exception("scoring failed; trying the records one at a time")
+        return [
+            self._alone(partition, record, now)
+            for partition, records in fetched.items()
+            for record in records
+        ]
+
+    def _alone(self, partition: TopicPartition, record: ConsumerRecord, now: datetime) -> Slice:
+        try:
+            return self._all_at_once({partition: [record]}, now)[0]
+        except Exception as error:
+            piece = _empty_slice(partition, [record])
+            self._bury(piece, record, f"internal error: {type(error).__name__}")
+            return piece
+
+    def _all_at_once(
+        self, fetched: Mapping[TopicPartition, Sequence[ConsumerRecord]], now: datetime
+    ) -> list[Slice]:
+        pieces = [self._read_slice(partition, records) for partition, records in fetched.items()]
+        verdicts = self._live.score([alert for piece in pieces for alert in piece.alerts])
+        first = 0
+        for piece in pieces:
+            piece.verdicts = verdicts[first : first + len(piece.alerts)]
+            first += len(piece.alerts)
+            self._write(piece, now)
+        return pieces
+
+    def _read_slice(self, partition: TopicPartition, records: Sequence[ConsumerRecord]) -> Slice:
+        piece = _empty_slice(partition, records)
+        owner = self._owner(partition.topic)
+        read, keep, keep_offset = self._read, piece.alerts.append, piece.offsets.append
+        for record in records:
+            if not record.value:
+                piece.skipped += 1
+                continue
+            try:
+                if owner:
+                    alerts = read(record.value, owner, record.timestamp / 1000)
+                else:
+                    alerts = self._read_shared(record)
+            except RecordError as error:
+                self._bury(piece, record, str(error))
+                continue
+            if not alerts:
+                piece.skipped += 1
+            for alert in alerts:
+                keep(alert)
+                keep_offset(record.offset)
+        return piece
+
+    def _read_shared(self, record: ConsumerRecord) -> list[Alert]:
+        named = None if self._settings.kafka_entity_field else self._claimed(record)
+        alerts = self._read(record.value, named, record.timestamp / 1000)
+        for alert in alerts:
+            if alert.entity not in self._live.entities:
+                raise RecordError(f"the entity {alert.entity} is not registered")
+        return alerts
+
+    def _owner(self, topic: str) -> str | None:
+        """The entity of all the topic's records, if there is one and its name is sound."""
+        try:
+            return self._settings.kafka_entity or self._in_name(topic)
+        except RecordError:
+            return None
+
+    def _in_name(self, topic: str) -> str | None:
+        found = self._topics.match(topic)
+        return check_entity(found[1]) if found and found.groups() else None
+
+    def _claimed(self, record: ConsumerRecord) -> str:
+        header = self._settings.kafka_entity_header
+        if named := self._in_name(record.topic):
+            return named
+        values = {value for name, value in record.headers if name == header and value}
+        if len(values) != 1:
+            raise RecordError(f"the record needs one value in its header {header}")
+        return check_entity(values.pop().decode(errors="replace"))
+
+    def _write(self, piece: Slice, now: datetime) -> None:
+        topic, number = piece.partition
+        template, ocsf = self._settings.kafka_verdict_topic, self._settings.kafka_format == "ocsf"
+        entity, messages = None, []
+        for verdict, offset in zip(piece.verdicts, piece.offsets, strict=True):
+            if verdict.entity != entity:
+                entity = verdict.entity
+                messages = piece.messages[_topic_of(template, entity)]
+            verdict.source = Source(topic, number, offset)
+            value = _json(finding(verdict, now) if ocsf else verdict)
+            messages.append((verdict.id.encode(), value))
+
+    def _bury(self, piece: Slice, record: ConsumerRecord, error: str) -> None:
+        entity = self._owner(record.topic) or self._registered_in_header(record)
+        value = record.value or b""
+        digest = hashlib.sha256(value).hexdigest()
+        letter = {
+            "error": error,
+            "entity": entity,
+            "source": Source(record.topic, record.partition, record.offset),
+            "size": len(value),
+            "sha256": digest,
+            "cut": len(value) > DEAD_LETTER_BYTES,
+            "record": b64encode(value[:DEAD_LETTER_BYTES]).decode(),
+        }
+        topic = _topic_of(self._settings.kafka_dead_letter_topic, entity or NO_ENTITY)
+        piece.messages[topic].append((digest.encode(), _json(letter)))
+        piece.dead.append(entity or NO_ENTITY)
+
+    def _registered_in_header(self, record: ConsumerRecord) -> str | None:
+        try:
+            claimed = self._claimed(record)
+        except RecordError:
+            return None
+        return claimed if claimed in self._live.entities else None
+
+
+def _empty_slice(partition: TopicPartition, records: Sequence[ConsumerRecord]) -> Slice:
+    size = sum([record.serialized_value_size for record in records])
+    first, last = records[0], records[-1]
+    return Slice(partition, first.offset, last.offset + 1, size, first.timestamp / 1000)
+
+
+@lru_cache(maxsize=4096)
+def _topic_of(template: str, entity: str) -> str:
+    return template.replace(ENTITY, entity)

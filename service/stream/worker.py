@@ -1,0 +1,77 @@
+"""Consumes Kafka in the background, and starts afresh after any failure."""
+
+import asyncio
+import threading
+import time
+from typing import Self
+
+import structlog
+from aiokafka.errors import KafkaError
+
+from alerts.alert import Alert, Details
+from alerts.entity import DEFAULT_ENTITY
+from alerts.errors import TriageError
+from service.operations.context import Context
+from service.operations.live import Live
+from service.operations.metrics import Metrics
+from service.store import marks
+from service.stream.membership import STALL_SECONDS, Membership, Progress
+
+_RETRY_SECONDS = 2
+
+log = structlog.get_logger()
+
+
+class Worker:
+    """Runs inside a `with` block. Leaving the block finishes and commits what was fetched."""
+
+    def __init__(self, context: Context, live: Live, metrics: Metrics) -> None:
+        self._context = context
+        self._live = live
+        self._metrics = metrics
+        self._progress = Progress()
+        self._stopping = threading.Event()
+        self._thread = threading.Thread(target=self._run, name="worker")
+
+    def __enter__(self) -> Self:
+        # A certificate that cannot be read is a wrong setting, which no retry will mend.
+        self._context.settings.client_options()
+        if self._context.settings.kafka_start == "latest":
+            # Only ever at the first start: later, it would skip a new entity's first alerts.
+            with self._context.database.read() as connection:
+                self._progress.skip_backlog = not marks.any_exist(connection)
+        self._metrics.watch(self.problem)
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stopping.set()
+        self._thread.join()
+
+    def problem(self) -> str | None:
+        """Why the worker is not ready, if it is not."""
+        if not self._live.confirmed:
+            return "the database does not answer"
+        stalled = time.monotonic() - self._progress.settled_at > STALL_SECONDS
+        return self._progress.problem or ("Kafka does not answer" if stalled else None)
+
+    def _run(self) -> None:
+        while not self._stopping.is_set():
+            try:
+                # A new loop each time, so that no task of a failed client lives on.
+                asyncio.run(self._stay())
+            except Exception as error:
+                foreseen = isinstance(error, KafkaError | TriageError | TimeoutError)
+                cause = str(error) or "a server did not answer in time"
+                if cause != self._progress.problem:
+                    log.error("the worker stopped; retrying", cause=cause, exc_info=not foreseen)
+                self._progress.problem = cause
+                self._metrics.restarted()
+                self._stopping.wait(_RETRY_SECONDS)
+
+    async def _stay(self) -> None:
+        # Compiling the kernels can take half a minute, for which no partition should wait.
+        entity = next(iter(self._live.entities), DEFAULT_ENTITY)
+        self._live.score([Alert("", entity, Details("native"), "payload", b"GET /")])
+        membership = Membership(self._context, self._live, self._metrics, self._progress)
+        await membership.run(self._stopping.is_set)
