@@ -9,6 +9,8 @@ import msgspec
 
 from alerts.alert import Alert
 from alerts.label import Label, Origin
+from models.concepts.concept import Concept
+from service.operations import sources
 from service.operations.casework import require_sighted
 from service.operations.context import Context
 from service.operations.live import Live
@@ -69,14 +71,16 @@ class Why:
 def of_alert(context: Context, live: Live, alert: Alert) -> Why:
     """It stores and counts nothing."""
     engine, [verdict] = live.engine, live.score([alert])
+    with context.database.read() as connection:
+        entities.get(connection, alert.entity)
+        concepts = {concept.name: concept for concept in sources.concepts(connection)}
+        found = explain(engine, alert, labels.read(connection, alert.entity, alert.kind))
+    concept = concepts.get(verdict.family or "")
     known = (
         msgspec.to_builtins(verdict),
         alert_view(alert),
-        _concept(engine, alert, verdict.family),
+        concept and _concept(engine, alert, concept),
     )
-    with context.database.read() as connection:
-        entities.get(connection, alert.entity)
-        found = explain(engine, alert, labels.read(connection, alert.entity, alert.kind))
     if found is None:
         return Why(*known)
     return Why(
@@ -112,13 +116,10 @@ def link(reference: str) -> str | None:
     return None
 
 
-def _concept(engine: Engine, alert: Alert, family: str | None) -> ConceptView | None:
-    for concept in engine.indicators.concepts:
-        if concept.name == family:
-            references = [Reference(name, link(name)) for name in concept.references]
-            held = [string for name, string in engine.indicators.found_in(alert) if name == family]
-            return ConceptView(concept.name, concept.goal, references, held)
-    return None
+def _concept(engine: Engine, alert: Alert, concept: Concept) -> ConceptView:
+    references = [Reference(name, link(name)) for name in concept.references]
+    held = [string for name, string in engine.indicators.found_in(alert) if name == concept.name]
+    return ConceptView(concept.name, concept.goal, references, held)
 
 
 def _neighbour(similarity: float, label: Label) -> Neighbour:

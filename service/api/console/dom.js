@@ -1,0 +1,34 @@
+// Builds elements. A string only ever becomes a text node, so no data can turn into markup.
+
+/** h("a.button.primary", {href, onclick}, "text", child, [more]). Falsy children are left out. */
+export function h(selector, ...rest) {
+  const [tag, ...classes] = selector.split(".");
+  const element = document.createElement(tag);
+  element.classList.add(...classes);
+  return furnish(element, rest);
+}
+
+export function svg(tag, ...rest) {
+  return furnish(document.createElementNS("http://www.w3.org/2000/svg", tag), rest);
+}
+
+export function fill(element, ...children) {
+  element.replaceChildren(...present(children));
+  return element;
+}
+
+function furnish(element, rest) {
+  const attributes = rest[0]?.constructor === Object ? rest.shift() : {};
+  for (const [name, value] of Object.entries(attributes)) {
+    if (value === false || value === null || value === undefined) continue;
+    if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
+    // The content security policy forbids the style attribute, but not this.
+    else if (name.startsWith("--")) element.style.setProperty(name, value);
+    else element.setAttribute(name, value === true ? "" : value);
+  }
+  return fill(element, rest);
+}
+
+function present(children) {
+  return children.flat(Infinity).filter(Boolean);
+}

@@ -1,0 +1,52 @@
+// Numbers, times and the product's words, as people read them.
+
+const NONE = "–";
+
+export const LANES = { escalate: "Escalated", review: "Review", close: "Closed", audit: "Audit" };
+export const OUTCOMES = {
+  attack: "Attack",
+  false_positive: "False positive",
+  authorised: "Authorised here",
+};
+export const REASONS = {
+  classified: ["Classified", "The model's verdict was followed."],
+  confusing_cluster: ["Confusing", "This entity has labelled such alerts both ways, so the model abstains."],
+  novel: ["Novel", "It looks benign, but it is unlike the traffic or rules that this entity has labelled."],
+  partial_content: ["Partial", "The content was cut or its body not logged, so it cannot be closed."],
+  unproven: ["Unproven", "It looks benign, but closing it is not shown to be within the miss budget."],
+  shadow: ["Shadow", "It would have closed, but closing is off."],
+  rule: ["Rule", "One of this entity's rules set the action."],
+  audit: ["Audit", "It would have closed, but it was drawn for the audit."],
+  no_model: ["No model", "There is no model for this kind of alert yet."],
+};
+
+export const count = (number) => number.toLocaleString("en");
+export const compact = (number) => number.toLocaleString("en", { notation: "compact" });
+export const score = (value) => value?.toFixed(2) ?? NONE;
+export const plural = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
+export const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
+
+/** Never rounds up to 100%: "all" is a claim. */
+export function percent(share) {
+  if (share === null) return NONE;
+  const tenths = Math.round(share * 1000);
+  return `${(share < 1 ? Math.min(tenths, 999) : tenths) / 10}%`;
+}
+
+export function duration(seconds) {
+  if (seconds === null) return NONE;
+  if (seconds < 1) return `${Math.round(seconds * 1000)} ms`;
+  const units = [[86400, "d"], [3600, "h"], [60, "min"], [1, "s"]];
+  const [size, unit] = units.find(([least]) => seconds >= least);
+  const amount = seconds / size;
+  return `${count(size === 1 && amount < 10 ? +amount.toFixed(1) : Math.floor(amount))} ${unit}`;
+}
+
+export function ago(time) {
+  const seconds = (Date.now() - new Date(time)) / 1000;
+  return seconds < 60 ? "just now" : `${duration(seconds)} ago`;
+}
+
+export function moment(time) {
+  return `${new Date(time).toISOString().slice(0, 19).replace("T", " ")} UTC`;
+}

@@ -1,0 +1,48 @@
+// What appears over a page: toasts and dialogs.
+
+import { fill, h } from "../dom.js";
+
+const TOAST_SECONDS = 10;
+
+/** It replaces the one before, so that "Undo" always means the last decision. */
+export function toast(text, action, tone = "plain") {
+  const element = h("div.toast", { "data-tone": tone }, h("span", text), action);
+  document.querySelector(".toasts")?.replaceChildren(element);
+  setTimeout(() => element.remove(), TOAST_SECONDS * 1000);
+}
+
+export async function attempt(action) {
+  try {
+    await action();
+  } catch (error) {
+    toast(error.message, null, "escalate");
+  }
+}
+
+/**
+ * `submit` gets the form's values. If it throws, the dialog stays open and says why.
+ * Without `confirm`, the dialog only informs.
+ */
+export function dialog(title, body, { confirm, danger = false, submit } = {}) {
+  const problem = h("p.problem", { role: "alert" });
+  const button = confirm && h(danger ? "button.danger" : "button.primary", confirm);
+  const onsubmit = async (event) => {
+    event.preventDefault();
+    button.disabled = true;
+    try {
+      await submit(Object.fromEntries(new FormData(event.target)));
+      element.close();
+    } catch (error) {
+      fill(problem, error.message);
+    }
+    button.disabled = false;
+  };
+  const cancel = h("button", { type: "button", onclick: () => element.close() },
+    confirm ? "Cancel" : "Close");
+  const element = h("dialog", { "aria-label": title, onclose: () => element.remove() },
+    h("form.stack", { onsubmit }, h("h2", title), body, problem, h("footer.row", cancel, button)));
+  document.body.append(element);
+  element.showModal();
+  addEventListener("hashchange", () => element.close(), { once: true });
+  return element;
+}
