@@ -57,6 +57,13 @@ def show_model(token: Analyst, context: Ctx, live: LiveNow) -> Models:
     return Models(models[0].id if models else None, models, live.problem, last_pull)
 
 
+@router.get("/models")
+def list_models(_: Overseer, context: Ctx) -> list[bundles.Entry]:
+    """Every stored bundle, newest first, with the reason for each refusal."""
+    with context.database.read() as connection:
+        return bundles.every(connection)
+
+
 @router.post("/model/pull")
 def pull_model(token: Owner, context: Ctx, live: LiveNow) -> Models:
     """Pull now. If the bundle is refused, the error says why and the live model stays."""

@@ -8,6 +8,7 @@ import numpy as np
 from alerts.label import Label
 from encoders.kernel import Bools
 from models.bundle import Bundle
+from models.concepts.catalogue import catalogue
 from service.operations.context import Context
 from service.store import labels, revisions
 from triage.engine import Engine, Standing
@@ -76,7 +77,7 @@ def _held_out(context: Context, bundle: Bundle) -> dict[str, list[Label]]:
 def _calls(context: Context, bundle: Bundle, profile: Profile | None, held: list[Label]) -> Bools:
     kind, alerts = bundle.manifest.kind, [label.alert for label in held]
     standing = Standing(profiles={kind: profile} if profile else {})
-    engine = Engine(bundle.key, {kind: bundle}, {alerts[0].entity: standing}, ())
+    engine = Engine(bundle.key, {kind: bundle}, {alerts[0].entity: standing}, catalogue())
     batches = (alerts[start : start + _BATCH] for start in range(0, len(alerts), _BATCH))
     verdicts = (v for batch in batches for v in engine.score(batch, context.now(), False))
     return np.array([(verdict.p_attack or 0) >= 0.5 for verdict in verdicts])

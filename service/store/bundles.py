@@ -1,10 +1,9 @@
 """Every bundle that this home knows, and which one of each kind is live."""
 
+from dataclasses import asdict, dataclass, fields
 from datetime import datetime
 from typing import Literal
 
-from msgspec import Struct
-from msgspec.structs import asdict
 from sqlalchemy import JSON, Column, Connection, LargeBinary, Table, Text, select
 
 from alerts.alert import Kind
@@ -31,7 +30,8 @@ bundles = Table(
 )
 
 
-class Entry(Struct, frozen=True):
+@dataclass(frozen=True)
+class Entry:
     id: str
     kind: Kind
     created: datetime
@@ -48,7 +48,7 @@ class Entry(Struct, frozen=True):
     note: str | None = None
 
 
-_ENTRIES = select(*(bundles.c[field] for field in Entry.__struct_fields__))
+_ENTRIES = select(*(bundles.c[field.name] for field in fields(Entry)))
 
 
 def add(connection: Connection, entry: Entry, blob: bytes) -> None:
