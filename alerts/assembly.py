@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import Struct
 from msgspec.msgpack import Encoder
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 from xxhash import xxh3_128_hexdigest
 
 from alerts.alert import Alert, Details, Evidence
@@ -57,7 +57,9 @@ def assemble(
     if not own_id or len(own_id) > MAX_TEXT:
         # Of what was read and not of the bytes, so that no envelope and no label changes it.
         when = stated or stamp or context.shipper_stamp
-        own_id = xxh3_128_hexdigest(_pack((entity, own_id, details, when, serial, content)))
+        own_id = xxh3_128_hexdigest(
+            _pack((entity, own_id or None, astuple(details), when, serial, content))
+        )
     if context.shipper_host and details.sensor is None:
         details = replace(details, sensor=context.shipper_host)
     if len(content) > MAX_CONTENT_BYTES:

@@ -43,6 +43,11 @@ class Columns(Struct, frozen=True):
     encoding: Encoding | None = None
     day_first: bool | None = None
 
+    @property
+    def text_column(self) -> str:
+        ours = "payload" if self.encoding == "text" else "payload_text"
+        return plain(self.renames.get("payload_text") or self.renames.get(ours, ours))
+
     def is_header(self, names: Sequence[str]) -> bool:
         found = {plain(name) for name in names}
         essentials = {plain(self.renames.get(field, field)) for field in native.ESSENTIALS}
@@ -90,7 +95,7 @@ def renames_from(pairs: Iterable[str]) -> dict[str, str]:
             field, path = path, field
         if plain(field) not in FIELDS or not path:
             raise TriageError(
-                f"--map {pair!a}: write FIELD=COLUMN, FIELD one of {', '.join(FIELDS)}"
+                f"--map {pair!r}: write FIELD=COLUMN, FIELD one of {', '.join(FIELDS)}"
             )
         renames[plain(field)] = path
     return renames

@@ -22,6 +22,7 @@ from alerts.tables import read_records
 DECISION_FIELDS = ("label", "family", "origin", "ticket", "authorised")
 
 _TICKET_LIKE = re.compile(r"(?:^|_)(?:ticket|case|incident)(?:_|$)")
+_ROUNDED = re.compile(r"[0-9]\.[0-9]+E\+[0-9]+")
 
 _Key = tuple[str | None, ...]
 """The entity, if the decision names one, and the values that are joined on."""
@@ -123,4 +124,7 @@ def _alert_field(entry: Entry, name: str) -> Any:
 
 
 def _spelt(value: Any) -> str | None:
-    return (code(value) or "").strip() or None
+    spelt = (code(value) or "").strip()
+    if _ROUNDED.fullmatch(spelt):
+        raise RecordError(f"a spreadsheet has rounded the id {spelt}; export that column as text")
+    return spelt or None

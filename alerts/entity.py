@@ -15,7 +15,7 @@ _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
 def check_entity(name: str) -> str:
     if not _NAME.fullmatch(name):
         raise RecordError(
-            f"{name[:80]!a} is no entity name: use up to 64 letters, digits, '.', '_' and '-', "
+            f"{name[:80]!r} is no entity name: use up to 64 letters, digits, '.', '_' and '-', "
             "starting with a letter or digit"
         )
     return name

@@ -3,8 +3,9 @@
 import math
 import re
 from collections.abc import Mapping
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Annotated, Any
+from unicodedata import normalize
 
 import pybase64
 from msgspec import Meta
@@ -30,24 +31,22 @@ _BY_PRIORITY: dict[int | None, Severity | None] = {
 
 def pick(record: Any, *paths: str) -> Any:
     """The first value found at these dotted paths. Keys may be nested, dotted or a mix."""
+    if not isinstance(record, dict):
+        return None
     for path in paths:
-        value = _at(record, path)
+        value = record.get(path)
+        if value is None and "." in path:
+            for outer, inner in _splits(path):
+                if outer in record and (value := pick(record[outer], inner)) is not None:
+                    break
         if value is not None and value != "":
             return value
     return None
 
 
-def _at(record: Any, path: str) -> Any:
-    if not isinstance(record, dict):
-        return None
-    if path in record:
-        return record[path]
-    dot = path.find(".")
-    while dot > 0:
-        if (inner := record.get(path[:dot])) and (value := _at(inner, path[dot + 1 :])) is not None:
-            return value
-        dot = path.find(".", dot + 1)
-    return None
+@cache
+def _splits(path: str) -> list[tuple[str, str]]:
+    return [(path[:at], path[at + 1 :]) for at, letter in enumerate(path) if letter == "."]
 
 
 def section(record: Any, *paths: str) -> Record:
@@ -61,6 +60,8 @@ def listed(value: Any) -> list[Any]:
 
 def text(value: Any, limit: int | None = MAX_TEXT) -> str | None:
     """Valid Unicode without NUL, which PostgreSQL refuses, and short enough for a verdict."""
+    if value is None:
+        return None
     if isinstance(value, str):
         return value[:limit].replace("\0", "").encode("utf-8", "replace").decode() or None
     if isinstance(value, float) and math.isfinite(value):
@@ -70,14 +71,14 @@ def text(value: Any, limit: int | None = MAX_TEXT) -> str | None:
 
 def integer(value: Any) -> int | None:
     """Wazuh writes 80 as "80", and larger numbers with ".000000" after them."""
-    match = _WHOLE.fullmatch(text(value) or "")
+    match = None if value is None else _WHOLE.fullmatch(text(value) or "")
     return int(match[1]) if match else None
 
 
 def code(value: Any) -> str | None:
     """An id that is often a number, so that a spreadsheet may have given it a decimal point."""
     spelt = text(value)
-    match = _WHOLE.fullmatch(spelt or "")
+    match = spelt and _WHOLE.fullmatch(spelt)
     return match[1] if match else spelt
 
 
@@ -90,10 +91,12 @@ def truth(value: Any) -> bool:
     return value is True or (text(value) or "").lower() in ("true", "yes", "1")
 
 
+@lru_cache(maxsize=256)
 def protocol(name: str | None) -> str | None:
     return (_PROTOCOLS.get(name) or name.lower()) if name else None
 
 
+@lru_cache(maxsize=256)
 def by_priority(priority: int | None) -> Severity | None:
     """Suricata's and Snort's scale, on which 1 is worst and 0 means not set."""
     return _BY_PRIORITY.get(priority, "info")
@@ -121,7 +124,7 @@ def from_base64(value: Any) -> bytes | None:
 
 def plain(name: str) -> str:
     """` Rule ID`, `rule-id` and `rule_id` are one name."""
-    return "_".join(_WORD.findall(name.casefold()))
+    return "_".join(_WORD.findall(normalize("NFKC", name).casefold()))
 
 
 def by_plain_name(record: Mapping[str, Any]) -> Record:

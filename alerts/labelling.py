@@ -98,7 +98,7 @@ def _check_time(entry: Entry) -> None:
     notes = entry.alert.extra or {}
     if entry.alert.details.format == "native" and notes.get("time_inferred") == "unreadable":
         raise RecordError(
-            f"line {entry.line}: the time {notes['time_original']!a:.60} is ambiguous or "
+            f"line {entry.line}: the time {notes['time_original']!r:.60} is ambiguous or "
             "unreadable; write it like 2026-01-02T03:04:05Z, or pass --day-first or --month-first"
         )
 
@@ -112,7 +112,7 @@ def decision_in(
         return None
     stated: Any = (text(field("origin")) or origin).strip().lower()
     if stated not in get_args(Origin):
-        raise RecordError(f"unknown origin {stated!a:.80}; use history, audit or analyst")
+        raise RecordError(f"unknown origin {stated!r:.80}; use history, audit or analyst")
     attack = outcome == "attack"
     authorised = outcome == "authorised" or truth(field("authorised"))
     family = (text(field("family")) or "").strip() or family

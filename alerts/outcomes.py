@@ -20,11 +20,14 @@ _SPELLINGS: dict[Outcome, str] = {
 }
 # What CICFlowMeter writes until someone labels the flow.
 _UNLABELLED = ("", "nolabel", "needmanuallabel")
+# The dash of CICIDS-2017's "Web Attack" labels, after a round through the wrong encoding.
+_MISREAD_DASH = re.compile("ï¿½|â[€\x80].|Â\x96")
 
 
 def _key(spelling: str) -> str:
     # A sign is kept: where there is a -1, it may mean either.
-    return ("-" if spelling.lstrip().startswith("-") else "") + plain(spelling).replace("_", "")
+    sign = "-" if spelling.lstrip().startswith("-") else ""
+    return sign + (plain(spelling).replace("_", "") or spelling.strip())
 
 
 _KNOWN = {_key(word): outcome for outcome, words in _SPELLINGS.items() for word in words.split(",")}
@@ -53,9 +56,9 @@ class Vocabulary(Struct, frozen=True):
             return _KNOWN[key], None
         if key in _UNLABELLED and not isinstance(value, list | dict):
             raise RecordError("no label; name its column with --map label=…, or pass --skip ''")
-        if of_flow and (family := "-".join(re.findall(r"[a-z0-9]+", spelt.lower()))):
+        if of_flow and (family := plain(_MISREAD_DASH.sub(" ", spelt)).replace("_", "-")):
             return "attack", family
         raise RecordError(
-            f"unknown label {spelt or value!a:.80}; "
+            f"unknown label {spelt or value!r:.80}; "
             "say what it means with --attack, --benign or --skip"
         )

@@ -1,6 +1,7 @@
 """From bytes to alerts: a Kafka message, a request's body, or a file of any length."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime, tzinfo
 from typing import Any, NamedTuple
 
@@ -18,6 +19,7 @@ from alerts.formats import SHORTCUTS
 from alerts.framing import Frame, Frames
 from alerts.limits import MAX_RECORD_BYTES, MAX_REQUEST_ALERTS, MAX_REQUEST_BYTES, TOO_LARGE
 from alerts.parsing import as_text
+from alerts.readers import cicflowmeter
 from alerts.sources import decompressed, limited, pieces
 from alerts.tables import read_records
 
@@ -124,7 +126,7 @@ class Reader:
         return Context(checked, self._zone, now.timestamp(), None, self._columns.day_first)
 
     def _frames(self, chunks: Iterable[bytes]) -> Iterator[Frames]:
-        return read_records(chunks, self._columns.is_header, WANTED)
+        return read_records(chunks, self._columns.is_header, WANTED, self._columns.text_column)
 
     def _by_shortcut(self, data: bytes, context: Context) -> list[Alert] | None:
         if _BACKSLASH in data and b"\\u0000" in data:
@@ -141,15 +143,23 @@ class Reader:
                 return alerts
         return None
 
+    def _by_row(self, row: Frame, context: Context) -> list[Alert] | None:
+        """Flows come by the million, and a table of them has no envelopes to look for."""
+        if self._shortcuts and isinstance(row, dict) and cicflowmeter.recognises(row):
+            with suppress(RecordError):
+                return [cicflowmeter.read(row, context)]
+        return None
+
     def _batch(self, frames: Frames, context: Context) -> Batch:
         batch = Batch()
-        alerts, by_shortcut = batch.alerts, self._by_shortcut
+        alerts, by_shortcut, by_row = batch.alerts, self._by_shortcut, self._by_row
         for line, frame in zip(*frames, strict=True):
-            if type(frame) is bytes and (quick := by_shortcut(frame, context)) is not None:
+            quick = by_shortcut(frame, context) if type(frame) is bytes else by_row(frame, context)
+            if quick:
                 alerts += quick
-                batch.skipped += not quick
                 continue
-            for entry in self._entries(line, frame, context, self._renaming):
+            slow = self._entries(line, frame, context, self._renaming) if quick is None else [None]
+            for entry in slow:
                 if entry is None:
                     batch.skipped += 1
                 elif isinstance(entry, Entry):

@@ -1,6 +1,7 @@
 """Rows of CSV, TSV and Parquet files, as spreadsheets and SIEMs export them."""
 
 import csv
+import re
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date
@@ -23,6 +24,7 @@ FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 _DELIMITERS = ",\t;|"
 _LINES_BEFORE_HEADER = 30
 _BYTES_BEFORE_HEADER = 64 << 10
+_DECIMAL_COMMA = re.compile(r"-?[0-9]+,[0-9]+(?:[eE][+-]?[0-9]+)?")
 _PARQUET = b"PAR1"
 _PARQUET_ROWS = 2048
 _MAX_ROW_GROUP_BYTES = 1024 * MIB
@@ -37,8 +39,14 @@ class _Header(NamedTuple):
     spaced: bool
 
 
-def read_records(chunks: Iterable[bytes], is_header: IsHeader, wanted: str) -> Iterator[Frames]:
-    """The records of any file that we read. `wanted` tells the user what a header must name."""
+def read_records(
+    chunks: Iterable[bytes], is_header: IsHeader, wanted: str, verbatim: str | None = None
+) -> Iterator[Frames]:
+    """The records of any file that we read.
+
+    `wanted` tells the user what a header must name. Cells lose the spaces around them, except
+    in the column `verbatim`.
+    """
     magic, chunks = peek(decompressed(chunks), len(_PARQUET))
     if magic == _PARQUET:
         return _parquet(b"".join(chunks), is_header, wanted)
@@ -51,7 +59,7 @@ def read_records(chunks: Iterable[bytes], is_header: IsHeader, wanted: str) -> I
         lines = _first_lines(head, done)
         for number, line in enumerate(lines, 1):
             if header := _header(number, line, is_header):
-                return _rows(chain([head], chunks), header)
+                return _rows(chain([head], chunks), header, verbatim)
             if _is_json(line):
                 return frames(chain([head], chunks))
         if done or len(lines) == _LINES_BEFORE_HEADER:
@@ -99,7 +107,7 @@ def _refuse_table(lines: list[str], wanted: str) -> None:
 
 
 def _no_column(wanted: str, names: Sequence[str]) -> TriageError:
-    return TriageError(f"no column is {wanted}; found {', '.join(names)!a:.200}")
+    return TriageError(f"no column is {wanted}; found {', '.join(names)!r:.200}")
 
 
 class _Lines:
@@ -134,7 +142,7 @@ class _Lines:
         self.waiting.extend(lines)
 
 
-def _rows(chunks: Iterable[bytes], header: _Header) -> Iterator[Frames]:
+def _rows(chunks: Iterable[bytes], header: _Header, verbatim: str | None) -> Iterator[Frames]:
     source = _Lines(chunks)
     for _ in range(header.line):
         next(source)
@@ -146,15 +154,16 @@ def _rows(chunks: Iterable[bytes], header: _Header) -> Iterator[Frames]:
         strict=True,
         quoting=csv.QUOTE_NONE if zeek else csv.QUOTE_MINIMAL,
     )
-    names = header.names
-    verbatim = [at for at, name in enumerate(names) if plain(name) == "payload_text"]
+    kept = [at for at, name in enumerate(header.names) if plain(name) == verbatim]
     lines: list[int] = []
     rows: list[Frame] = []
     while True:
         line, source.row_bytes = source.count + 1, 0
         row: Frame | None
         try:
-            row = _zeek_row(names, next(reader)) if zeek else _row(names, next(reader), verbatim)
+            row = (
+                _zeek_row(header.names, next(reader)) if zeek else _row(header, next(reader), kept)
+            )
         except StopIteration:
             break
         except csv.Error as error:
@@ -169,15 +178,17 @@ def _rows(chunks: Iterable[bytes], header: _Header) -> Iterator[Frames]:
         yield Frames(lines, rows)
 
 
-def _row(names: list[str], cells: list[str], verbatim: list[int]) -> Frame | None:
+def _row(header: _Header, cells: list[str], verbatim: list[int]) -> Frame | None:
     """None for an empty row, or for the header again where files were joined."""
-    values = list(map(str.strip, cells))
+    names, values = header.names, list(map(str.strip, cells))
     if not any(values) or [values[0].lstrip("\ufeff "), *values[1:]] == names:
         return None
     if any(values[len(names) :]):
         return RecordError(f"the row has {len(values)} cells, but the header {len(names)}")
     if "'" in "".join(cells):
         values = [unescaped(value) for value in values]
+    if header.delimiter == ";":  # Spreadsheets use it where the comma is the decimal mark.
+        values = [v.replace(",", ".") if _DECIMAL_COMMA.fullmatch(v) else v for v in values]
     for at in verbatim:
         values[at : at + 1] = cells[at : at + 1]
     return dict(zip(names, values, strict=False))
@@ -218,7 +229,7 @@ def _parquet(data: bytes, is_header: IsHeader, wanted: str) -> Iterator[Frames]:
             yield Frames(range(first, first + len(rows)), rows)
             first += len(rows)
     except (pyarrow.ArrowException, OSError, ValueError, OverflowError) as error:
-        raise TriageError(f"the Parquet file is damaged: {error!a:.200}") from None
+        raise TriageError(f"the Parquet file is damaged: {error!r:.200}") from None
 
 
 def _parquet_row(row: Record) -> Frame:

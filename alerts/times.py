@@ -44,6 +44,8 @@ def exact(stamp: str) -> datetime | None:
     """The usual case, and a quick one: ISO 8601 with an offset."""
     try:
         moment = datetime.fromisoformat(stamp)
+        if moment.tzinfo is UTC:
+            return moment
         return moment.astimezone(UTC) if moment.tzinfo else None
     except (ValueError, OverflowError):
         return None

@@ -32,6 +32,7 @@ _SAME_WORDS = {
     "totlen": "total length",
     "var": "variance",
 }
+_NO_NUMBER = ("", "na", "n/a", "null", "#n/a", "#div/0!", "#name?", "#num!", "∞")
 _ENOUGH_TO_RECOGNISE = 3
 
 
@@ -75,17 +76,27 @@ def _title(column: str) -> str:
 
 
 def read(record: Record, context: Context) -> Alert:
-    content = flow.pack(_statistics(record, needed(tuple(record))))
-    named = by_plain_name(record)
-    if context.day_first is None:  # As CICFlowMeter writes its dates.
+    names = tuple(record)
+    content = flow.pack(_statistics(record, needed(names)))
+    named = {ours: record[name] for ours, name in _others(names)}
+    stamp = stamp_of(named)
+    if stamp and context.day_first is None:  # As CICFlowMeter writes its dates.
         context = replace(context, day_first=True)
     details, own_id = details_of(named, "cicflowmeter"), text(named.get("id"), None)
-    return assemble(context, details, "flow", content, stamp_of(named), own_id)
+    return assemble(
+        context, details, "flow", content, stamp, own_id, entity=text(named.get("entity"))
+    )
+
+
+@lru_cache(maxsize=16)
+def _others(names: tuple[str, ...]) -> list[tuple[str, str]]:
+    statistics = set(needed(names))
+    return list(by_plain_name({name: name for name in names if name not in statistics}).items())
 
 
 def _statistics(record: Record, names: Sequence[str]) -> list[float]:
     try:
-        numbers = [float(record[name]) for name in names]
+        numbers = list(map(float, map(record.__getitem__, names)))
         if math.isfinite(sum(numbers)):
             return numbers
     except (TypeError, ValueError, OverflowError):
@@ -94,9 +105,9 @@ def _statistics(record: Record, names: Sequence[str]) -> list[float]:
 
 
 def _statistic(name: str, value: Any) -> float:
-    """A flow of no duration has infinite rates, which some exports leave empty."""
+    """A flow of no duration has infinite rates, which exports spell in many ways."""
     try:
-        number = math.nan if value in (None, "") else float(value)
+        number = math.nan if value is None or str(value).lower() in _NO_NUMBER else float(value)
     except (TypeError, ValueError, OverflowError):
-        raise RecordError(f"{name.strip()[:80]!a} is not a number: {value!a:.40}") from None
+        raise RecordError(f"{name.strip()[:80]!r} is not a number: {value!r:.40}") from None
     return number if math.isfinite(number) else math.nan

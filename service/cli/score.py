@@ -29,6 +29,9 @@ def score(
     output: Annotated[
         Literal["native", "ocsf"], typer.Option("--format", help="The shape of each verdict.")
     ] = "native",
+    zds_parts: Annotated[
+        bool, typer.Option("--zds-parts", help="Add what zds is fused from, Tri-LLM's formula too.")
+    ] = False,
     entity_field: inputs.EntityField = None,
     renames: inputs.Renames = None,
     payload_encoding: inputs.PayloadEncoding = None,
@@ -59,7 +62,7 @@ def score(
             # What is loaded by now stays, so the collector need not walk it for every batch.
             gc.freeze()
             for batch in _batches(context, reader, files, entity, summary):
-                verdicts, now = live.score(batch.alerts), context.now()
+                verdicts, now = live.score(batch.alerts, zds_parts), context.now()
                 summary.add(verdicts)
                 shaped = [finding(v, now) for v in verdicts] if output == "ocsf" else verdicts
                 sys.stdout.buffer.write(encode(shaped))

@@ -1,0 +1,98 @@
+"""No input makes a reader raise anything but our own error, or give what cannot be written."""
+
+import copy
+import json
+from contextlib import suppress
+
+import msgspec
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from alerts.errors import RecordError, TriageError
+from alerts.labelling import read_labels
+from alerts.reading import Reader
+from tests.alerts.records import EVE, EVERY_FORMAT, FLOW, NATIVE, NOW, line, read_file
+from tests.alerts.test_envelopes import ENVELOPES
+from tests.alerts.test_files import SHAPES, TABLE
+
+seeded = settings(max_examples=300, derandomize=True, deadline=None, database=None)
+
+AWKWARD = [
+    *(None, True, 0, -1, 70_000, 2**70, 10**400, 1e308, float("nan"), 1.5, [], {}, [[]], [None]),
+    *("", " ", "x", "6", "\0", "\ud800", "\udcff", "é" * 600, "QQ", "{", '{"', "9" * 19, "²"),
+    *("0001-01-01T00:00:00+23:00", "9999-12-31 23:59:59 -2359", "02/29-00:00:00", {"a": {"b": 1}}),
+]
+FILES = [*map(line, (*EVERY_FORMAT, *SHAPES.values(), TABLE))]
+FILES.append(f"{','.join(FLOW)},Label\n{','.join(map(str, FLOW.values()))},DDoS\n".encode())
+
+
+def places(value, path=()):
+    items = value.items() if isinstance(value, dict) else enumerate(value)
+    for key, inner in items:
+        yield (*path, key)
+        if isinstance(inner, dict | list):
+            yield from places(inner, (*path, key))
+
+
+def altered(record, path, value):
+    record = inner = copy.deepcopy(record)
+    for key in path[:-1]:
+        inner = inner[key]
+    inner[path[-1]] = value
+    return record
+
+
+def outcome(reader, data):
+    try:
+        alerts = reader.read(data, None, 1.8e9)
+    except RecordError as error:
+        alerts = str(error).encode()
+    else:
+        written = msgspec.json.encode([(a.id, a.time, a.details, a.extra) for a in alerts])
+        assert b"\\u0000" not in written
+        assert len(written) < 8000 * max(len(alerts), 1)
+    return alerts
+
+
+def test_any_field_may_hold_anything():
+    wrapped = [wrap(EVE, json.dumps(EVE)) for wrap in ENVELOPES.values()]
+    reader = Reader(passthrough=["host", "log.offset"])
+    for record in (*EVERY_FORMAT[:-1], *(r for r in wrapped[:7] if isinstance(r, dict))):
+        for path in places(record):
+            for value in AWKWARD:
+                outcome(reader, line(altered(record, path, value)))
+    for value in AWKWARD:
+        outcome(reader, line(FLOW | {"idle_min": value, "Timestamp": value}))
+
+
+def test_the_shortcuts_agree_with_the_general_readers():
+    http = {"url": "/a", "http_method": "POST"}
+    full = EVE | {"id": None, "entity": "e", "host": "s", "tx_id": 0, "pcap_cnt": 4}
+    fallback = full | {"payload": "", "payload_printable": "", "http": http}
+    native = NATIVE | {"id": None, "entity": "e", "proto": "TCP", "severity": "low", "sensor": "s"}
+    quick, general = Reader(), Reader(passthrough=["absent"])
+    for record in (full, fallback, native):
+        for path in places(record):
+            for value in AWKWARD:
+                data = line(altered(record, path, value))
+                assert outcome(quick, data) == outcome(general, data), data
+
+
+@st.composite
+def damaged(draw):
+    data = bytearray(draw(st.sampled_from(FILES)))
+    for _ in range(draw(st.integers(1, 4))):
+        at = draw(st.integers(0, len(data)))
+        noise = st.binary(max_size=4) | st.sampled_from([*map(line, '{}[]",:\\\n\r\t\0')])
+        data[at : at + draw(st.integers(0, 9))] = draw(noise)
+    return bytes(data)
+
+
+@seeded
+@given(damaged() | st.binary(), st.sampled_from([None, 7, 200]))
+def test_any_bytes(data, size):
+    outcome(Reader(), data)
+    with suppress(TriageError):
+        read_file(data, size)
+    with suppress(TriageError):
+        read_labels([data], None, NOW)

@@ -1,0 +1,45 @@
+"""Real sensors' files. They may not be redistributed, so they lie outside the repository."""
+
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from tests.alerts.records import read_file
+
+SAMPLES = Path(__file__).parents[3] / "shared/formats/samples"
+EXPECTED = {
+    "cicflowmeter/mlcve-friday-infinity-nan-crlf.csv": ({"flow": 199}, 0),
+    "cicflowmeter/mlcve-thursday-bom-mojibake.csv": ({"flow": 199}, 0),
+    "cicflowmeter/trafficlabelling-friday-85col.csv": ({"flow": 200}, 0),
+    "coraza/docs-example.json": ({"rebuilt": 1}, 0),
+    "envelopes/cptc-splunk-export.json": ({"payload": 8, "metadata": 7}, 0),
+    "envelopes/elastic-ecs-suricata.jsonl": ({"rebuilt": 1}, 0),
+    "envelopes/sc4s-syslog-suricata.log": ({}, 6),
+    "envelopes/sekoia-logstash-metricbeat.jsonl": ({}, 1),
+    "modsecurity/elastic-v3.jsonl": ({"rebuilt": 1}, 1),
+    "modsecurity/molu8bits-v2.jsonl": ({"rebuilt": 4}, 0),
+    "ocsf/examples-guardduty.json": ({"metadata": 1}, 0),
+    "ocsf/sekoia-findings.jsonl": ({"metadata": 2}, 0),
+    "snort3/aegisnet-default-fields.jsonl": ({"metadata": 40}, 0),
+    "snort3/snort3demo-all-fields.jsonl": ({"payload": 4}, 0),
+    "suricata/crowdsec-eve.jsonl": ({"payload": 4}, 4),
+    "suricata/fever-nonalert.jsonl": ({}, 3),
+    "suricata/fever-nulls.jsonl": ({}, 1),
+    "suricata/sekoia-eve.jsonl": ({"rebuilt": 3, "metadata": 1}, 12),
+    "suricata/stamus-http-alert.jsonl": ({"payload": 2}, 2),
+    "wazuh/wazuh4-sshd-alert.jsonl": ({"rebuilt": 1}, 0),
+    "zeek/zed-notice-iso.jsonl": ({"rebuilt": 8}, 0),
+    "zeek/zeekdocs-notice.jsonl": ({"rebuilt": 1}, 0),
+}
+
+
+@pytest.mark.skipif(not SAMPLES.is_dir(), reason="needs the real samples in ../shared")
+@pytest.mark.parametrize("name", EXPECTED)
+def test_sample(name):
+    batch = read_file((SAMPLES / name).read_bytes())
+    assert batch.errors == []
+    assert (Counter(alert.evidence for alert in batch.alerts), batch.skipped) == EXPECTED[name]
+    assert all(
+        alert.time and alert.details.rule_id for alert in batch.alerts if alert.kind != "flow"
+    )

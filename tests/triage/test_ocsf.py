@@ -1,0 +1,54 @@
+import json
+from pathlib import Path
+
+import jsonschema_rs
+import msgspec
+import pytest
+from msgspec.structs import replace
+
+from alerts.alert import Details
+from alerts.reading import Reader
+from tests.alerts.records import EVE, EVERY_FORMAT, NOW, one
+from tests.fleet import KEY
+from triage.engine import Engine
+from triage.ocsf import finding
+from triage.verdict import Source
+
+SCHEMA = Path(__file__).parents[3] / "shared/formats/ocsf-detection-finding-1.8.0.schema.json"
+
+
+def unscored(*records):
+    return Engine(KEY, {}, {}, ()).score([one(record) for record in records], NOW, False)
+
+
+def closed():
+    scores = {"p_attack": 0.02, "zds": 0.3, "risk": 0.16, "source": Source("alerts.acme", 0, 7)}
+    return replace(
+        unscored(EVE)[0], verdict="benign", action="close", reason="classified", **scores
+    )
+
+
+def test_the_verdict_and_the_action_are_both_there():
+    shaped, abstention = finding(closed(), NOW), finding(unscored(EVE)[0], NOW)
+    assert (shaped["verdict_id"], shaped["status_id"], shaped["risk_score"]) == (1, 3, 16)
+    assert (shaped["time"], shaped["metadata"]["tenant_uid"]) == (1772600767890, "acme")
+    assert shaped["unmapped"]["source"] == {"topic": "alerts.acme", "partition": 0, "offset": 7}
+    assert (abstention["verdict_id"], abstention["status_id"]) == (7, 1)
+    assert b"null" not in msgspec.json.encode(abstention)
+
+
+def test_our_own_reader_reads_it_back():
+    verdict = closed()
+    [alert] = Reader().read(msgspec.json.encode(finding(verdict, NOW)), "acme")
+    assert (alert.id, alert.time) == (verdict.id, verdict.time)
+    assert alert.details == replace(verdict.alert, format="ocsf", sensor="soc-triage", flow_id=None)
+
+
+@pytest.mark.skipif(not SCHEMA.exists(), reason="needs the OCSF schema in ../shared")
+def test_findings_are_valid():
+    validator = jsonschema_rs.validator_for(json.loads(SCHEMA.read_text()))
+    addresses = ("2001:0db8:0000:0000:0000:0000:0000:0001", "::ffff:192.0.2.1", "fe80::1%0", "a b")
+    odd = [Details("native", src_ip=address, dest_port=0, flow_id="1") for address in addresses]
+    attack = replace(closed(), verdict="attack", action="escalate", family="xss", rule="r1")
+    for verdict in (*unscored(*EVERY_FORMAT), closed(), *(replace(attack, alert=a) for a in odd)):
+        validator.validate(json.loads(msgspec.json.encode(finding(verdict, NOW))))
