@@ -1,0 +1,75 @@
+"""Small homes to test the service in."""
+
+import functools
+from dataclasses import replace
+from datetime import timedelta
+
+import msgspec
+
+from alerts.export import native_record
+from service.demo.fleet import history
+from service.operations import access, publishing, registry
+from service.operations.context import open_context
+from service.operations.labelling import import_labels
+from service.operations.live import Live
+from service.operations.recording import record
+from tests.fleet import KEY, NOW, SIGNER, SIGNING_KEY, invented
+
+KEYS = {"TRIAGE_KEY": KEY.secret.hex(), "TRIAGE_SIGNING_KEY": SIGNING_KEY.private_bytes_raw().hex()}
+
+
+@functools.cache
+def few_labels():
+    """Quick to fit, and enough to earn closing on a miss budget of 10%."""
+    return history(NOW, per_entity=300)
+
+
+def opened(path, **settings):
+    return open_context(path, KEYS | {f"TRIAGE_{k.upper()}": str(v) for k, v in settings.items()})
+
+
+def furnish(context, bundle_bytes):
+    """Labels, a live model, and every entity closing."""
+    import_labels(context, few_labels(), "test")
+    publishing.admit(context, bundle_bytes, [SIGNER], "import", "test")
+    change(context, None, closing=True, miss_budget=0.1, audit_rate=0.0)
+    return context
+
+
+def change(context, entity, **policy):
+    return registry.update(context, entity and [entity], registry.Change.of(**policy), "test")
+
+
+def later(context, **span):
+    """The same home, seen from the future."""
+    return replace(context, now=lambda: context.now() + timedelta(**span))
+
+
+def alerts(entity="bank", traffic="search", count=40, seed=1):
+    return [label.alert for label in invented(entity, traffic, count, seed)]
+
+
+def synced(context):
+    live = Live(context)
+    live.sync()
+    return live
+
+
+def scored(context, batch):
+    """Score and record, as REST and the worker do."""
+    verdicts = synced(context).score(batch)
+    with context.database.write() as connection:
+        record(context, connection, batch, verdicts, context.now())
+    return verdicts
+
+
+def closes(live, entity="bank"):
+    return any(verdict.action == "close" for verdict in live.score(alerts(entity)))
+
+
+def bearer(context, role="admin", entity=None):
+    return {"Authorization": f"Bearer {access.create(context, role, 'test', entity)[1]}"}
+
+
+def as_lines(labels):
+    return b"\n".join(msgspec.json.encode(native_record(label)) for label in labels)
