@@ -131,7 +131,7 @@ class Membership:
             counted = marks.of_topics(connection, {partition.topic for partition in partitions})
         ever = {(mark.topic, mark.number) for mark in counted}
         now = {(m.topic, m.number) for m in counted if m.topic_id == self._ids.get(m.topic)}
-        return set(partitions) & (ever - now)
+        return {p for p in partitions if p in ever and p not in now}
 
     def _report(self) -> None:
         inbox = self._inbox
