@@ -22,13 +22,13 @@ def padded_copies(labels: Sequence[Label], seed: int) -> list[Label]:
         # Made-up words go around attacks only: nobody has said that unknown text is benign.
         if benign and (not attack or random.random() < 0.5):
             picked = random.integers(len(benign), size=random.integers(1, 7))
-            return b" ".join(benign[index] for index in picked)[:_LONGEST_PADDING]
+            return b"\n".join(benign[index] for index in picked)[:_LONGEST_PADDING]
         return random.choice(_LETTERS, random.integers(8, _LONGEST_PADDING)).tobytes()
 
     copies = []
     for label in texts:
         if random.random() < _SHARE_PADDED:
             parts = (label.alert.content, filler(label.attack))
-            content = b" ".join(parts if random.random() < 0.5 else parts[::-1])
+            content = b"\n".join(parts if random.random() < 0.5 else parts[::-1])
             copies.append(replace(label, alert=replace(label.alert, content=content)))
     return copies
