@@ -1,7 +1,8 @@
 """Cases: alerts of one entity, action and rule with near-identical content, handled as one."""
 
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from operator import attrgetter
+from typing import Literal
 from zlib import crc32
 
 from msgspec import Struct
@@ -20,6 +21,7 @@ OTHERS = "*"
 PREVIEW_BYTES = 200
 
 _MOST_NAMES = 50
+_SEARCHED_FOR_EXAMPLES = 32
 _UNKNOWN_RISK = 0.5
 
 
@@ -35,12 +37,18 @@ class Opinion(Struct, frozen=True, gc=False, array_like=True):
     family: str | None
 
 
+_opinion = attrgetter(*Opinion.__struct_fields__)
+
+
 class Example(Struct, gc=False, array_like=True):
     number: int
     """Its place among the case's alerts, from 1. Whoever saw a lower count has not seen it."""
     checksum: int
     urgency: float
     opinion: Opinion
+
+
+_urgency = attrgetter("urgency")
 
 
 class Review(Struct, frozen=True, gc=False, array_like=True):
@@ -88,7 +96,8 @@ class Case(Struct, gc=False, array_like=True):
     @property
     def opinion(self) -> Opinion:
         """Of the most urgent alert that awaits a decision, or else that the last one covered."""
-        return self.examples[self.slots_by_urgency()[0]].opinion
+        start = self._start(self.count)
+        return max([e for e in self.examples if e.number > start], key=_urgency).opinion
 
     @property
     def rank(self) -> float:
@@ -111,11 +120,12 @@ class Case(Struct, gc=False, array_like=True):
         self.review = Review(self._start(seen), seen, outcome)
 
     def _start(self, seen: int) -> int:
-        """With no alert since the last decision, a new one corrects it."""
-        return self.review.end if seen > self.review.end else self.review.start
+        """With no example since the last decision, a new one takes that decision's place."""
+        start, end = self.review.start, self.review.end
+        return end if end and any(end < e.number <= seen for e in self.examples) else start
 
 
-class Arrivals(NamedTuple):
+class Arrivals(Struct, gc=False):
     """One case's share of a batch."""
 
     alerts: list[Alert]
@@ -127,8 +137,9 @@ class Arrivals(NamedTuple):
         return "audit" if first.audit else first.action
 
     @property
-    def urgency(self) -> float:
-        return max(map(_urgency, self.verdicts))
+    def urgencies(self) -> list[float]:
+        """Risk, except that what would have closed comes after all that would not."""
+        return [(verdict.risk or 0.0) - (verdict.reason == "shadow") for verdict in self.verdicts]
 
 
 def group(alerts: Sequence[Alert], verdicts: Sequence[Verdict]) -> dict[str, Arrivals]:
@@ -170,43 +181,41 @@ def _checksum(alert: Alert) -> int:
     return crc32(alert.content) if alert.content else alert.details.dest_port or 0
 
 
-def _urgency(verdict: Verdict) -> float:
-    # What would have closed is the least of an analyst's worries, whatever its risk.
-    return (verdict.risk or 0) - (verdict.reason == "shadow")
-
-
 def _choose_examples(case: Case, arrivals: Arrivals) -> dict[int, Alert]:
     """The first few distinct contents since the last decision, and always the most urgent."""
-    kept: dict[int, Alert] = {}
-    urgencies = list(map(_urgency, arrivals.verdicts))
-    worst = urgencies.index(max(urgencies))
-    decided = case.review.end
-    waiting = [example for example in case.examples if example.number > decided]
-    room = MOST_EXAMPLES - len(waiting)
-    # Past the first few dozen, a flood that has shown nothing new is not searched further.
-    for at in (worst, *range(min(len(urgencies), 10 * MOST_EXAMPLES))):
-        if room <= 0 and (at != worst or urgencies[at] <= max(e.urgency for e in waiting)):
+    alerts, urgencies = arrivals.alerts, arrivals.urgencies
+    waiting = {e.checksum: e.urgency for e in case.examples if e.number > case.review.end}
+    chosen: dict[int, int] = {}
+    highest = max(urgencies)
+    if not waiting or highest > max(waiting.values()):
+        worst = urgencies.index(highest)
+        chosen[_checksum(alerts[worst])] = worst
+        case.preview = alerts[worst].content[:PREVIEW_BYTES]
+    held = {*waiting, *chosen}
+    for at, alert in enumerate(alerts[:_SEARCHED_FOR_EXAMPLES]):
+        if len(held) >= MOST_EXAMPLES:
             break
-        alert, v = arrivals.alerts[at], arrivals.verdicts[at]
-        checksum = _checksum(alert)
-        twin = next((e for e in case.examples if e.checksum == checksum), None)
-        if twin and twin.number > decided and twin.urgency >= urgencies[at]:
-            continue
-        opinion = Opinion(v.verdict, v.action, v.reason, v.p_attack, v.zds, v.risk, v.family)
+        if (checksum := _checksum(alert)) not in held:
+            held.add(checksum)
+            chosen[checksum] = at
+    kept = {}
+    for checksum, at in chosen.items():
+        opinion = Opinion(*_opinion(arrivals.verdicts[at]))
         example = Example(case.count + at + 1, checksum, urgencies[at], opinion)
-        if twin is None:
-            kept[_place(case, example)] = alert
-            waiting.append(example)
-        elif twin.number <= decided:
-            # It stands for the newcomer too, so a new decision replaces its label.
-            twin.number, twin.urgency, twin.opinion = example.number, example.urgency, opinion
-            waiting.append(twin)
-        else:
-            twin.urgency, twin.opinion = example.urgency, opinion
-        if at == worst and example.urgency >= max(e.urgency for e in waiting):
-            case.preview = alert.content[:PREVIEW_BYTES]
-        room = MOST_EXAMPLES - len(waiting)
+        if not _stand_in(case, example):
+            kept[_place(case, example)] = alerts[at]
     return kept
+
+
+def _stand_in(case: Case, new: Example) -> bool:
+    """An example of the same content stands for the newcomer, so a new label replaces its old."""
+    for example in case.examples:
+        if example.checksum == new.checksum:
+            example.urgency, example.opinion = new.urgency, new.opinion
+            if example.number <= case.review.end:
+                example.number = new.number
+            return True
+    return False
 
 
 def _place(case: Case, example: Example) -> int:

@@ -18,6 +18,9 @@ _PIECE = re.compile(rb"%(?:25)*[0-9A-Fa-f]{2}|[A-Za-z0-9]+|.", re.DOTALL)
 _MOST_STEPS = 8
 _LEAST_GAIN = 0.5
 _LEAST_SHARE_OF_BEST = 0.1
+_CLEAR_LOGIT = 1.0
+_COST_OF_A_MARK = 8
+"""In bytes. Without it, single characters would be marked all over."""
 _LONGEST_RUN = 32
 _BYTES_PER_STEP = 1 << 20
 _MOST_TRIALS = 1500
@@ -49,9 +52,18 @@ class Influence:
 
 
 def of_payload(bundle: Bundle, alert: Alert, logits: Logits) -> Influence:
-    """Step by step, remove the run of tokens that does most for the verdict, for its length."""
+    """What makes an attack one. Of a benign alert, what moves its score most in either way.
+
+    In a benign alert that is novel, the telling bytes are those that raise the score.
+    """
+    logit = logits([alert])[0]
+    found = [_search(bundle, alert, logits, toward) for toward in ((1,) if logit >= 0 else (-1, 1))]
+    return found[int(np.abs(logits([each.without for each in found]) - logit).argmax())]
+
+
+def _search(bundle: Bundle, alert: Alert, logits: Logits, toward: int) -> Influence:
+    """Step by step, remove the run of tokens that pushes hardest that way, for its length."""
     content = np.frombuffer(alert.content, np.uint8)
-    toward = 1 if logits([alert])[0] >= 0 else -1
 
     def without(gone: Bools) -> Alert:
         return replace(alert, content=content[~gone].tobytes())
@@ -74,10 +86,10 @@ def of_payload(bundle: Bundle, alert: Alert, logits: Logits) -> Influence:
         enough = gains >= max(_LEAST_GAIN, _LEAST_SHARE_OF_BEST * best_gain)
         if not enough.any():
             break
-        best = int(np.argmax(enough * gains / np.sqrt(sizes + 8)))
+        best = int(np.argmax(enough * gains / np.sqrt(sizes + _COST_OF_A_MARK)))
         gone, strength = trials[best], strength - gains[best]
         best_gain = max(best_gain, gains[best])
-        if toward * logits([without(gone)])[0] < 0 and strength < 0:
+        if toward * logits([without(gone)])[0] < -_CLEAR_LOGIT:
             break
     edges = np.flatnonzero(np.diff(gone, prepend=False, append=False)).tolist()
     return Influence(list(map(Mark, edges[::2], edges[1::2])), [], without(gone))

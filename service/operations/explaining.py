@@ -57,7 +57,7 @@ class Why:
     alert: AlertView
     concept: ConceptView | None
     marks: list[Mark] = field(default_factory=list)
-    """The bytes of the payload that moved the score toward the side that it is on."""
+    """The bytes of the payload that moved the score most."""
     statistics: list[Statistic] = field(default_factory=list)
     """The same for a flow."""
     p_attack_without: float | None = None

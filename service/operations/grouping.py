@@ -72,7 +72,7 @@ def _admit(
     begun = intake.begun_this_hour(connection, intakes, now)
     if len(new) + max(begun.values(), default=0) > per_hour:
         # Audit draws keep their order, or those that get in would no longer be a fair sample.
-        new.sort(key=lambda arrivals: 0 if arrivals.lane == "audit" else -arrivals.urgency)
+        new.sort(key=lambda arrivals: 0 if arrivals.lane == "audit" else -max(arrivals.urgencies))
     admitted, moment = {}, now.timestamp()
     for arrivals in new:
         entity, lane = arrivals.alerts[0].entity, arrivals.lane

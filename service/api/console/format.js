@@ -9,11 +9,11 @@ export const OUTCOMES = {
   authorised: "Authorised here",
 };
 export const REASONS = {
-  classified: ["Classified", "The model's verdict was followed."],
+  classified: ["Classified", "The action follows from the model's score."],
   confusing_cluster: ["Confusing", "This entity has labelled such alerts both ways, so the model abstains."],
-  novel: ["Novel", "It looks benign, but it is unlike the traffic or rules that this entity has labelled."],
+  novel: ["Novel", "It is unlike the traffic or rules that this entity has labelled, so it is not closed."],
   partial_content: ["Partial", "The content was cut or its body not logged, so it cannot be closed."],
-  unproven: ["Unproven", "It looks benign, but closing it is not shown to be within the miss budget."],
+  unproven: ["Unproven", "Closing it is not shown to be within the miss budget."],
   shadow: ["Shadow", "It would have closed, but closing is off."],
   rule: ["Rule", "One of this entity's rules set the action."],
   audit: ["Audit", "It would have closed, but it was drawn for the audit."],
@@ -24,6 +24,7 @@ export const count = (number) => number.toLocaleString("en");
 export const compact = (number) => number.toLocaleString("en", { notation: "compact" });
 export const score = (value) => value?.toFixed(2) ?? NONE;
 export const plural = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
+export const alike = (cosine) => `${Math.round(cosine * 100)}% alike`;
 export const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
 
 /** Never rounds up to 100%: "all" is a claim. */

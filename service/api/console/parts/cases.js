@@ -1,7 +1,7 @@
 // How a case looks wherever it is named.
 
 import { h } from "../dom.js";
-import { LANES, OUTCOMES, REASONS, count, percent, plural } from "../format.js";
+import { LANES, OUTCOMES, REASONS, alike, count, plural } from "../format.js";
 import { caseLink } from "../view.js";
 import { snippet } from "./content.js";
 import { badge, notice } from "./widgets.js";
@@ -50,6 +50,6 @@ export function caseLine(item, aside) {
 export function similarLines(similar) {
   return similar.map(({ case: item, similarity, shared_sources: shared }) => caseLine(item, [
     shared.length && badge("review", "Same source", shared.join(", ")),
-    h("small", plural(item.count, "alert"), similarity !== null && ` · ${percent(similarity)} alike`),
+    h("span.about", plural(item.count, "alert"), similarity !== null && h("small", alike(similarity))),
   ]));
 }

@@ -1,7 +1,7 @@
 // The parts of an explanation.
 
 import { h } from "../dom.js";
-import { LANES, REASONS, percent, plural, score } from "../format.js";
+import { LANES, REASONS, alike, percent, plural, score } from "../format.js";
 import { snippetOf, statistic } from "./content.js";
 import { icon } from "./icons.js";
 import { badge, card, empty, meter, notice, table } from "./widgets.js";
@@ -75,7 +75,7 @@ export function neighboursCard({ neighbours }, entity) {
     attack ? badge("escalate", "Attack") : badge("close", authorised ? "Authorised" : "Benign"),
     h("div", h("code.clip", { title: snippetOf(alert) }, snippetOf(alert)),
       h("small", [family, origin, day].filter(Boolean).join(" · "))),
-    h("small", `${percent(similarity)} alike`));
+    h("small", alike(similarity)));
   return card(`Nearest labels of ${entity}`, null, neighbours.length ?
     h("div.lines.labels", neighbours.map(line)) :
     empty("search", "Nothing to compare with", "It takes a model, and labels of this entity."));
