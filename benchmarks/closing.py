@@ -1,0 +1,101 @@
+"""Accuracy, and what would close, through `labels import`, `train` and `score` with defaults."""
+
+import argparse
+import random
+import tempfile
+from base64 import b64decode, b64encode
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from statistics import fmean
+
+from benchmarks.commands import Record, learn, read, run, verdicts
+
+RARE_ATTACKS = 0.02
+
+
+def would_close(verdict: Record) -> bool:
+    return verdict["action"] == "close" or verdict["reason"] in ("shadow", "audit")
+
+
+def f1(pairs: Sequence[tuple[Record, Record]]) -> float:
+    """Of (alert, verdict) pairs, over those that are covered."""
+    calls = [(a["label"], v["verdict"]) for a, v in pairs if v["verdict"] != "abstain"]
+    found = calls.count(("attack", "attack"))
+    return 2 * found / max(1, 2 * found + sum(label != verdict for label, verdict in calls))
+
+
+def report(title: str, home: Path, alerts: Sequence[Record]) -> None:
+    pairs = list(zip(alerts, verdicts(home, alerts), strict=True))
+    by_entity = defaultdict(list)
+    for alert, verdict in pairs:
+        by_entity[verdict["entity"]].append((alert, verdict))
+    scores = [f1(own) for own in by_entity.values() if any(a["label"] == "attack" for a, _ in own)]
+    coverage = fmean(fmean(v["verdict"] != "abstain" for _, v in own) for own in by_entity.values())
+    print(f"{title}: mean F1 {fmean(scores):.4f}, worst {min(scores):.4f}, coverage {coverage:.4f}")
+    for label in ("benign", "attack"):
+        closed = [would_close(verdict) for alert, verdict in pairs if alert["label"] == label]
+        print(f"  {label} would close: {fmean(closed):.2%} ({sum(closed):,} of {len(closed):,})")
+    disguised = verdicts(home, padded(alerts))
+    print(f"  padded attacks would close: {fmean(map(would_close, disguised)):.2%}", flush=True)
+
+
+def padded(alerts: Sequence[Record]) -> list[Record]:
+    """Each attack with 1 to 6 of its entity's benign requests before or after it."""
+    draw, benign = random.Random(0), defaultdict(list)
+    for alert in alerts:
+        if alert["label"] == "benign":
+            benign[alert.get("entity")].append(b64decode(alert["payload"]))
+
+    def pad(attack: Record) -> Record:
+        padding = b"".join(draw.choices(benign[attack.get("entity")], k=draw.randint(1, 6)))
+        parts = draw.sample([b64decode(attack["payload"]), padding], 2)
+        return attack | {"payload": b64encode(b"".join(parts)).decode()}
+
+    return [pad(alert) for alert in alerts if alert["label"] == "attack"]
+
+
+def thinned(alerts: Sequence[Record]) -> list[Record]:
+    """All benign alerts, and as many attacks as make 2% of the whole."""
+    benign = [alert for alert in alerts if alert["label"] == "benign"]
+    attacks = [alert for alert in alerts if alert["label"] == "attack"]
+    kept = round(len(benign) * RARE_ATTACKS / (1 - RARE_ATTACKS))
+    return benign + random.Random(0).sample(attacks, kept)
+
+
+def federation(home: Path, data: Path) -> None:
+    _, training = learn(home, read(data / "federation/history.jsonl.gz"))
+    print(f"train: {training.seconds:.0f} s, {training.peak_mib:.0f} MiB")
+    report("14 entities", home, read(data / "federation/test.jsonl.gz"))
+
+
+def rare_attacks(home: Path, data: Path) -> None:
+    history, test = (thinned(read(data / f"federation/{n}.jsonl.gz")) for n in ("history", "test"))
+    learn(home, history)
+    report("2% attacks, each entity alone", home, test)
+    for budget in ("0.01", "0.05"):
+        run(home, "entities", "set", "--all", "--pool", "all", "--miss-budget", budget)
+        report(f"2% attacks, pooled, budget {budget}", home, test)
+
+
+def one_shop(home: Path, data: Path) -> None:
+    requests = [r | {"entity": "shop"} for r in read(data / "requests/csic2010.jsonl.gz")]
+    random.Random(0).shuffle(requests)
+    cut = len(requests) * 4 // 5
+    learn(home, requests[:cut])
+    report("CSIC 2010 as one entity", home, requests[cut:])
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (federation, rare_attacks, one_shop)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, required=True)
+    parser.add_argument("--only", choices=parts)
+    options = parser.parse_args()
+    for name in [options.only] if options.only else parts:
+        with tempfile.TemporaryDirectory() as home:
+            parts[name](Path(home), options.data)
+
+
+if __name__ == "__main__":
+    main()
