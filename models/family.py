@@ -21,8 +21,8 @@ def name_families(seen: Observed, references: Sequence[tuple[Reference, Ints]]) 
     for reference, rows in references:
         weights = reference.weights(indicators)
         indicated, _ = indicators.best(seen.hits, rows, weights.naming)
-        overrules = (indicators.added | ~weights.labelled)[indicated] | (projected[rows] < 0)
-        overrules &= indicated >= 0
+        unlearnt = np.append(indicators.added | ~weights.labelled, False)
+        overrules = unlearnt[indicated] | (projected[rows] < 0)
         chosen[rows[overrules]] = indicated[overrules]
     return _names((*indicators.names, *seen.model.concepts), chosen)
 

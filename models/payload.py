@@ -22,7 +22,7 @@ class PayloadModel:
         {
             "atypical": 1,
             "unfamiliar": 1,
-            "indicators": 1,
+            "indicators": 2,
             "dissimilarity": 1,
             "disagreement": 0,
             "tri_llm": 0,

@@ -1,5 +1,6 @@
 """One kind of attack, as a person describes it."""
 
+import re
 import tomllib
 from typing import Annotated
 
@@ -12,13 +13,13 @@ from models.concepts.spelling import spell
 MAX_FILE_BYTES = 128 * 1024
 SHORTEST_INDICATOR = 3
 
-_Name = Annotated[str, Meta(pattern=r"\A\w([\w .-]*\w)?\Z", max_length=64)]
-_Description = Annotated[str, Meta(pattern=r"\S", max_length=2000)]
+_NAME = re.compile(r"\w([\w .-]{0,62}\w)?")
+_Description = Annotated[str, Meta(max_length=2000)]
 _Strings = Annotated[tuple[Annotated[str, Meta(max_length=256)], ...], Meta(max_length=1000)]
 
 
 class Concept(Struct, frozen=True, forbid_unknown_fields=True, cache_hash=True):
-    name: _Name
+    name: str
     """What verdicts carry as `family`."""
     goal: _Description
     symptoms: _Description
@@ -47,10 +48,19 @@ def parse_concept(document: bytes) -> Concept:
         raise TriageError(f"not a concept: {error}") from None
     except (ValueError, RecursionError) as error:
         raise TriageError(f"not valid TOML: {error}") from None
+    _check(concept)
+    return concept
+
+
+def _check(concept: Concept) -> None:
+    if not _NAME.fullmatch(concept.name):
+        raise TriageError("a name is up to 64 letters and digits, with spaces or . _ - between")
+    for field in ("goal", "symptoms", "evasion"):
+        if not getattr(concept, field).strip():
+            raise TriageError(f"{field} is empty")
     if not concept.indicators:
         raise TriageError("a concept needs at least one indicator")
     for strings, shortest in ((concept.indicators, SHORTEST_INDICATOR), (concept.hints, 1)):
         for string in strings:
             if len(spell(string).symbols) < shortest:
                 raise TriageError(f"{string!r} is so short that it would match ordinary traffic")
-    return concept
