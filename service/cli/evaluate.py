@@ -30,11 +30,10 @@ def evaluate(
         Path | None, typer.Option(metavar="OUT", dir_okay=False, help="Write a page with plots.")
     ] = None,
     train_before: Annotated[
-        datetime | None,
+        str | None,
         typer.Option(
-            formats=["%Y-%m-%d"],
             metavar="DATE",
-            help="In a scratch home, train on the alerts before this UTC day and test on the rest.",
+            help="In a scratch home, train on the alerts before this day or time; test the rest.",
             rich_help_panel=_REPLAY,
         ),
     ] = None,
@@ -86,19 +85,23 @@ def evaluate(
 
 
 def _replay(
-    home: Path, source: "LabelFiles", cut: datetime, budget: float | None, pooled: bool, seed: int
+    home: Path, source: "LabelFiles", when: str, budget: float | None, pooled: bool, seed: int
 ) -> "Report":
+    from alerts.times import read_time
     from service.config.logs import configure_logs
     from service.config.settings import load_settings
     from service.operations.evaluating import replay
     from service.operations.registry import Change
     from triage.policy import Policy
 
+    cut = read_time(when, UTC, None)[0]
+    if cut is None:
+        raise TriageError("write --train-before like 2026-01-31, or 2026-01-31T12:00Z")
     settings = load_settings(home.expanduser(), os.environ)
     configure_logs(settings)
     policy = Change.of(miss_budget=budget or Policy().miss_budget, pool="all" if pooled else None)
-    remark(f"Training on the alerts before {cut.date()}, in a scratch home.")
-    return replay(source.read(settings, datetime.now(UTC)), cut.date(), policy, seed)
+    remark(f"Training on the alerts before {when}, in a scratch home.")
+    return replay(source.read(settings, datetime.now(UTC)), cut, policy, seed)
 
 
 def _print(report: "Report") -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from datetime import UTC, date, datetime, time
+from datetime import datetime
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 from alerts.alert import Kind
 from alerts.errors import TriageError
 from alerts.label import Label
+from alerts.times import spell
 from models.folds import place
 from service.operations import registry, training
 from service.operations.context import Context, open_context
@@ -41,44 +42,54 @@ def evaluate(context: Context, labels: Iterable[Label], basis: str = "") -> Repo
         tested |= {(label.alert.entity, label.alert.kind) for label in batch}
     models = " and ".join(bundle.id for bundle in live.bundles.values()) or "(none)"
     basis = basis or f"{len(trials):,} labelled alerts, scored by the live model {models}."
-    return report(trials, basis, list(_unearned(live, tested)))
+    return report(trials, basis, [*past.notes(), *_unearned(live, tested)])
 
 
-def replay(labels: Iterable[Label], cut: date, policy: registry.Change, seed: int) -> Report:
-    """Learn from the days before `cut` and test on the rest, in a home that is then deleted."""
+def replay(labels: Iterable[Label], cut: datetime, policy: registry.Change, seed: int) -> Report:
+    """Learn from what came before `cut` and test on the rest, in a home that is then deleted."""
     later: list[Label] = []
-    midnight = datetime.combine(cut, time(), UTC)
     # No setting of the real home's reaches this one, and the same seed gives the same key.
     environment = {"TRIAGE_KEY": f"{seed:032x}"}
     with (
         TemporaryDirectory(prefix="soc-triage-") as home,
         open_context(Path(home), environment) as opened,
     ):
-        context = replace(opened, now=lambda: midnight)
-        imported = import_labels(context, _before(cut, labels, later), _ACTOR)
+        context = replace(opened, now=lambda: cut)
+        imported = import_labels(context, _before(spell(cut), labels, later), _ACTOR)
         registry.update(context, None, policy, _ACTOR)
         training.train_and_publish(context, _ACTOR, seed)
-        later.sort(key=lambda label: (label.day, label.alert.time or ""))
+        later.sort(key=_time)
         basis = (
-            f"A replay: trained on {imported.added:,} alerts from before {cut}, "
-            f"tested on the {len(later):,} from then until {later[-1].day}."
+            f"A replay: trained on {imported.added:,} alerts from before {_shown(spell(cut))}, "
+            f"tested on the {len(later):,} from then until {_shown(_time(later[-1]))}."
         )
         return evaluate(context, later, basis)
 
 
-def _before(cut: date, labels: Iterable[Label], later: list[Label]) -> Iterator[Label]:
-    days = set()
+def _time(label: Label) -> str:
+    if label.day is None:
+        raise TriageError(f"--train-before needs times, and alert {label.alert.id} has none")
+    return label.alert.time or f"{label.day}T00:00:00.000Z"
+
+
+def _shown(time: str) -> str:
+    return f"{time[:10]} {time[11:19]} UTC"
+
+
+def _before(cut: str, labels: Iterable[Label], later: list[Label]) -> Iterator[Label]:
+    times = []
     for label in labels:
-        if label.day is None:
-            raise TriageError(f"--train-before needs times, and alert {label.alert.id} has none")
-        days.add(label.day)
-        if label.day < cut:
+        times.append(_time(label))
+        if times[-1] < cut:
             yield label
         else:
             later.append(label)
-    if not min(days) < cut <= max(days):
-        side = "before" if cut <= min(days) else "on or after"
-        raise TriageError(f"no alert is {side} {cut}: they run from {min(days)} to {max(days)}")
+    first, last = min(times), max(times)
+    if not first < cut <= last:
+        raise TriageError(
+            f"no alert is {'before' if cut <= first else 'on or after'} {_shown(cut)}: "
+            f"they run from {_shown(first)} to {_shown(last)}"
+        )
 
 
 def _unearned(live: Live, tested: set[tuple[str, Kind]]) -> Iterator[str]:

@@ -72,7 +72,7 @@ def test_the_baseline_and_the_overlap_come_from_past_labels():
     trials = list(map(past.trial, [Label(alert, True) for alert in alerts], verdicts))
     assert [trial.usually_attack for trial in trials] == [False, False, True]
     assert [trial.trained_on for trial in trials] == [True, False, False]
-    assert "1 of the 4 test alerts were trained on" in report([*trials, CAUGHT], "").warnings[0]
+    assert "1 of the 3 test alerts were trained on" in report(trials, "").warnings[0]
     assert report([CAUGHT], "").warnings == []
 
 

@@ -60,8 +60,8 @@ def _warnings(trials: Sequence[Trial]) -> list[str]:
     total, warnings = len(trials), []
     trained_on = sum(trial.trained_on for trial in trials)
     repeats = sum(trial.repeats for trial in trials)
-    # Some content recurs in any honest test. Most of it does not.
-    if seen := (repeats if 2 * repeats > total else trained_on):
+    # Content recurs in any honest test, but nearly all of it only in a copy with other ids.
+    if seen := (repeats if repeats > 0.9 * total else trained_on):
         warnings.append(
             f"{seen:,} of the {total:,} test alerts were trained on, so these figures flatter. "
             "Test on alerts that were not imported, or use --train-before."

@@ -37,12 +37,20 @@ class Past:
         self._alerts: set[int] = set()
         self._evidence: set[int] = set()
         self._episodes: set[tuple[str, int]] = set()
+        self._classes: set[bool] = set()
         for label in labels:
             alert = label.alert
+            self._classes.add(label.attack)
             self._leaning[alert.entity, alert.details.rule_id] += 1 if label.attack else -1
             self._alerts.add(hash((alert.id, _evidence(alert))))
             self._evidence.add(_evidence(alert))
             self._episodes.add((alert.entity, label.episode))
+
+    def notes(self) -> list[str]:
+        if len(self._classes) != 1:
+            return []
+        only = "an attack" if True in self._classes else "benign"
+        return [f"Every past label is {only}, so no model could learn the difference from them."]
 
     def trial(self, label: Label, verdict: Verdict) -> Trial:
         """The label must have its episode: see `models.folds.place`."""

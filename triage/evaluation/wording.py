@@ -17,7 +17,7 @@ class Table(NamedTuple):
 
 
 def score(value: float | None) -> str:
-    return "-" if value is None else f"{value:.3f}"
+    return "-" if value is None else f"{value:.4f}"
 
 
 def percent(share: float | None) -> str:
