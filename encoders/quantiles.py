@@ -7,6 +7,7 @@ import numpy as np
 from alerts.flow import COLUMNS
 from encoders.flow import LIMIT
 from encoders.kernel import Floats, kernel
+from encoders.vectors import Vectors
 
 BINS = 24
 FEATURES = len(COLUMNS)
@@ -14,6 +15,10 @@ FEATURES = len(COLUMNS)
 # Steps of about 3% of a value. Zero lies in the middle of a cell, since so many flows have it.
 _STEP = 1 / 32
 _GRID = np.arange(-LIMIT, LIMIT + _STEP, _STEP)
+# Every positive cell has a bucket of its own; only the most negative wrap round to share one.
+_CELL_BUCKETS = 1024
+_FIRST_BUCKETS = np.arange(FEATURES) * (BINS + 1 + _CELL_BUCKETS)
+_RAREST_BIN = 1e-3
 
 
 def cumulative_shares(logs: Floats) -> Floats:
@@ -64,6 +69,19 @@ class Scale:
     def positions(self, logs: Floats) -> Floats:
         """Each value's bin, plus how far through that bin it lies."""
         return _positions(logs, self.edges)
+
+    def vectors(self, logs: Floats, positions: Floats) -> Vectors:
+        """Two buckets a column: its nearest edge and its cell. Both weigh as rare as the edge is.
+
+        The cells let an entity tell a tool's exact sizes from the traffic that shares their bin.
+        """
+        edges = np.rint(positions).astype(np.int64)
+        cells = BINS + 1 + np.rint(logs / _STEP).astype(np.int64) % _CELL_BUCKETS
+        buckets = np.hstack([_FIRST_BUCKETS + edges, _FIRST_BUCKETS + cells]).astype(np.uint16)
+        rarity = (1 - np.log(self.shares.clip(_RAREST_BIN, 1)))[np.arange(FEATURES), edges]
+        values = np.hstack([rarity, rarity])
+        values /= np.linalg.norm(values, axis=1, keepdims=True)
+        return Vectors(np.arange(len(logs) + 1) * 2 * FEATURES, buckets.ravel(), values.ravel())
 
 
 def _fit_column(cumulative: Floats) -> tuple[np.ndarray, np.ndarray, float, float, float]:

@@ -8,9 +8,8 @@ import numpy as np
 
 from encoders.flow import EncodedFlows
 from encoders.kernel import Floats, Ints
-from encoders.quantiles import BINS, FEATURES, Scale
-from encoders.vectors import BUCKETS, Vectors, weigh
-from models.binned import WIDTH, interpolate, sum_to_edges
+from encoders.quantiles import FEATURES, Scale
+from models.binned import SHAPE, WIDTH, interpolate, sum_to_edges
 from models.protocol import Readout, Tensors
 
 BOTTLENECK = 16
@@ -18,15 +17,21 @@ BOTTLENECK = 16
 _NAMING_CHANCE = 0.5
 
 
-def layers(concepts: int) -> dict[str, tuple[int, int]]:
-    """Each dense layer's outputs and inputs. The family head's last output is for benign flows."""
-    return {
+def shapes(concepts: int) -> dict[str, tuple[int, ...]]:
+    """Of the trained tensors. The family head's last output stands for a benign flow."""
+    layers = {
         "bottleneck": (BOTTLENECK, WIDTH),
         "inner": (WIDTH, BOTTLENECK),
         "attack": (1, WIDTH),
         "family": (concepts + 1, WIDTH),
         "decoder": (WIDTH, BOTTLENECK),
         "reconstruction": (FEATURES, WIDTH),
+    }
+    return {
+        "first.weight": SHAPE,
+        "first.bias": (WIDTH,),
+        **{f"{name}.weight": shape for name, shape in layers.items()},
+        **{f"{name}.bias": shape[:1] for name, shape in layers.items()},
     }
 
 
@@ -35,24 +40,21 @@ def scale_of(tensors: Tensors) -> Scale:
 
 
 class FlowModel:
-    risk_weight = 0.5
+    risk_weight = 0.95
+    """An unseen attack has a small `p_attack`, yet above benign flows: `zds` must not drown it."""
     novelty_weights = MappingProxyType({"reconstruction": 1.0})
 
     def __init__(self, tensors: Tensors, concepts: Sequence[str]) -> None:
-        for name, shape in layers(len(concepts)).items():
-            if (tensors[f"{name}.weight"].shape, tensors[f"{name}.bias"].shape) != (
-                shape,
-                shape[:1],
-            ):
-                raise ValueError(f"the layer {name} has the wrong shape")
+        # The kernels do not check their indices.
+        for name, shape in (shapes(len(concepts)) | {"odds": (1,)}).items():
+            if tensors[name].shape != shape:
+                raise ValueError(f"{name} has the wrong shape")
         self.concepts = concepts
         self._tensors = tensors
         self._scale = scale_of(tensors)
         self._at_edges = sum_to_edges(tensors["first.weight"])
         centre = interpolate(self._scale.centre, self._at_edges)
         self._first_bias = tensors["first.bias"] - centre
-        self._rarity = np.ones(BUCKETS, np.float32)
-        self._rarity[: self._scale.shares.size] -= np.log(self._scale.shares.ravel().clip(1e-3, 1))
 
     @property
     def usual(self) -> np.ndarray:
@@ -68,19 +70,14 @@ class FlowModel:
         inner = np.maximum(self._layer("inner", hidden), 0)
         rebuilt = self._layer("reconstruction", np.maximum(self._layer("decoder", hidden), 0))
         return Readout(
-            self._vectors(positions),
+            self._scale.vectors(logs, positions),
             self._layer("attack", inner)[:, 0] + self._tensors["odds"],
             np.arange(len(logs)),
             hidden,
-            signals={"reconstruction": np.square(rebuilt - self._scale.standardise(logs)).mean(1)},
+            signals={"reconstruction": np.abs(rebuilt - self._scale.standardise(logs)).mean(1)},
             families=self._families(inner),
             traits=np.tanh(hidden),
         )
-
-    def _vectors(self, positions: Floats) -> Vectors:
-        buckets = np.rint(positions) + np.arange(FEATURES) * (BINS + 1)
-        bounds = np.arange(len(positions) + 1) * FEATURES
-        return weigh(bounds, buckets.astype(np.uint16).ravel(), self._rarity)
 
     def _families(self, inner: Floats) -> Ints:
         scores = self._layer("family", inner)

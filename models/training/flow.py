@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -16,21 +16,23 @@ from encoders.key import Key
 from encoders.quantiles import Scale, cumulative_shares
 from models import binned
 from models.concepts.prototypes import Prototypes
-from models.flow import layers, scale_of
+from models.flow import scale_of, shapes
 from models.protocol import Measures, Tensors
 from models.training.oversampling import oversample
 
-INIT = 0.01
 BATCH = 128
-STEPS = 30
+STEPS = 40
+"""The same for every owner. One that took more would send a longer update, only to be clipped."""
 RATE = 0.003
 RECONSTRUCTION_WEIGHT = 0.5
+"""A/R/C's lambda."""
 FAMILY_WEIGHT = 0.3
 HEAVIEST_CLASS = 10.0
 
-_MEASURED_AT_ONCE = 2048
-_NO_FAMILY = -1
+_FIRST_SPREAD = 0.01
+_MEASURED_AT_ONCE = 4096
 _RAREST_CLASS = 0.05
+_NO_FAMILY = -1
 
 _Weights = dict[str, torch.Tensor]
 
@@ -38,10 +40,20 @@ _Weights = dict[str, torch.Tensor]
 @dataclass(frozen=True)
 class Examples:
     scale: Scale
+    odds: float
     logs: Floats
     attack: Bools
     family: Ints
     """An index into the concepts; one past them if benign; `_NO_FAMILY` for an unnamed attack."""
+
+
+class _Outcome(NamedTuple):
+    """Each has a row for each example."""
+
+    logits: torch.Tensor
+    errors: torch.Tensor
+    """Of the reconstruction; 0 for an attack."""
+    losses: torch.Tensor
 
 
 class FlowLearner:
@@ -53,57 +65,63 @@ class FlowLearner:
 
     def statistics(self, labels: Sequence[Label]) -> Tensors:
         attacks = sum(label.attack for label in labels) / max(1, len(labels))
-        return {"cumulative": cumulative_shares(_logs(labels)), "attacks": np.float32([attacks])}
+        return {
+            "cumulative": cumulative_shares(_logs(labels)),
+            "attacks": np.array([attacks], np.float32),
+        }
 
     def constants(self, statistics: Tensors, count: int) -> Tensors:
+        # Class weights teach even odds. These are the real ones, which scoring puts back.
         share = statistics["attacks"].clip(_RAREST_CLASS, 1 - _RAREST_CLASS)
         return vars(Scale.fit(statistics["cumulative"])) | {"odds": np.log(share / (1 - share))}
 
     def initial(self, constants: Tensors, seed: int) -> Tensors:
         random = np.random.default_rng(seed)
-        weights = {
-            "first.weight": random.normal(0, INIT, binned.SHAPE).astype(np.float32),
-            "first.bias": np.full(binned.WIDTH, 0.1, np.float32),
-        }
-        for name, (outputs, inputs) in layers(len(self.concepts)).items():
-            weights[f"{name}.weight"] = random.normal(0, inputs**-0.5, (outputs, inputs)).astype(
-                "f4"
-            )
-            weights[f"{name}.bias"] = np.zeros(outputs, np.float32)
+        weights = {}
+        for name, shape in shapes(len(self.concepts)).items():
+            spread = _FIRST_SPREAD if name == "first.weight" else shape[-1] ** -0.5
+            drawn = random.normal(0, spread, shape) if name.endswith("weight") else np.zeros(shape)
+            weights[name] = drawn.astype(np.float32)
         return weights
 
     def prepare(self, labels: Sequence[Label], constants: Tensors, seed: int) -> Examples:
         scale, benign = scale_of(constants), len(self.concepts)
         families = [
-            self._index.get(x.family or "", _NO_FAMILY) if x.attack else benign for x in labels
+            self._index.get(label.family or "", _NO_FAMILY) if label.attack else benign
+            for label in labels
         ]
-        attack = np.array([label.attack for label in labels], np.bool_)
-        return Examples(scale, scale.impute(_logs(labels)), attack, np.array(families, np.int64))
+        return Examples(
+            scale,
+            constants["odds"].item(),
+            scale.impute(_logs(labels)),
+            np.array([label.attack for label in labels], np.bool_),
+            np.array(families, np.int64),
+        )
 
     def train(self, weights: Tensors, examples: Examples, seed: int) -> Tensors:
         random = np.random.default_rng(seed)
+        # Here and not in `prepare`, which also serves labels that are held out.
         examples = _oversampled(examples, random)
-        importance = class_weights(examples.attack)
+        importance = torch.from_numpy(class_weights(examples.attack))
         trained = {name: torch.tensor(array, requires_grad=True) for name, array in weights.items()}
         optimiser = torch.optim.Adam(trained.values(), RATE, fused=True)
         for rows in random.integers(len(examples.logs), size=(STEPS, BATCH)):
-            _, errors, losses = _losses(trained, examples, rows)
             optimiser.zero_grad()
-            loss = (losses * torch.from_numpy(importance[rows])).mean()
-            torch.autograd.backward(_joint(errors.mean(), loss))
+            losses = _forward(trained, examples, rows).losses
+            torch.autograd.backward((losses * importance[rows]).mean())
             optimiser.step()
         return {name: tensor.detach().numpy() for name, tensor in trained.items()}
 
     def measure(self, weights: Tensors, examples: Examples) -> Measures:
         tensors = {name: torch.tensor(array) for name, array in weights.items()}
-        count = len(examples.logs)
-        pieces = np.array_split(np.arange(count), -(-count // _MEASURED_AT_ONCE))
-        parts = zip(*(_losses(tensors, examples, rows) for rows in pieces), strict=True)
-        logits, errors, losses = map(torch.cat, parts)
+        attack = examples.attack
+        pieces = np.array_split(np.arange(len(attack)), 1 + len(attack) // _MEASURED_AT_ONCE)
+        outcomes = [_forward(tensors, examples, rows) for rows in pieces]
+        logits, errors, losses = (torch.cat(parts).numpy() for parts in zip(*outcomes, strict=True))
         return Measures(
-            loss=float(_joint(errors.mean(), losses.mean())),
-            accuracy=float(np.mean((logits.numpy() > 0) == examples.attack)),
-            reconstruction=float(errors.mean()),
+            loss=float(np.mean(losses * class_weights(attack))),
+            accuracy=float(np.mean((logits + examples.odds >= 0) == attack)),
+            reconstruction=float(errors.sum() / max(1, np.count_nonzero(~attack))),
         )
 
 
@@ -119,41 +137,38 @@ def _logs(labels: Sequence[Label]) -> Floats:
 
 
 def _oversampled(examples: Examples, random: np.random.Generator) -> Examples:
-    made, parents = oversample(
-        examples.logs, np.where(examples.attack, examples.family, -1), random
-    )
-    rows = np.append(np.arange(len(examples.logs)), parents)
+    families = np.where(examples.attack, examples.family, _NO_FAMILY)
+    made, parents = oversample(examples.logs, families, random)
+    rows = np.append(np.arange(len(families)), parents)
     logs = np.vstack([examples.logs, made])
-    return Examples(examples.scale, logs, examples.attack[rows], examples.family[rows])
+    return Examples(
+        examples.scale, examples.odds, logs, examples.attack[rows], examples.family[rows]
+    )
 
 
-def _joint(reconstruction: torch.Tensor, classification: torch.Tensor) -> torch.Tensor:
-    return RECONSTRUCTION_WEIGHT * reconstruction + (1 - RECONSTRUCTION_WEIGHT) * classification
-
-
-def _losses(weights: _Weights, examples: Examples, rows: Ints) -> tuple[torch.Tensor, ...]:
-    """For each of `rows`: the logit, the reconstruction error and the classification loss."""
-
+def _forward(weights: _Weights, examples: Examples, rows: Ints) -> _Outcome:
     def layer(name: str, inputs: torch.Tensor) -> torch.Tensor:
         return functional.linear(inputs, weights[f"{name}.weight"], weights[f"{name}.bias"])
 
-    logs = examples.logs[rows]
-    positions = examples.scale.positions(np.vstack([logs, examples.scale.median]))
+    scale, logs = examples.scale, examples.logs[rows]
+    # Measured from the median flow, so that the many bins which all flows fill carry no gradient.
+    positions = scale.positions(np.vstack([logs, scale.median]))
     summed = _Binned.apply(weights["first.weight"], positions)
-    # Measured from the median flow: most inputs are then zero, and Adam converges far sooner.
-    first = summed[:-1] - summed[-1] + weights["first.bias"]
-    hidden = layer("bottleneck", first.relu())
+    hidden = layer("bottleneck", (summed[:-1] - summed[-1] + weights["first.bias"]).relu())
     inner = layer("inner", hidden).relu()
     logits = layer("attack", inner)[:, 0]
     rebuilt = layer("reconstruction", layer("decoder", hidden).relu())
-    errors = (rebuilt - torch.from_numpy(examples.scale.standardise(logs))).square().mean(1)
+
     attack = torch.from_numpy(examples.attack[rows]).float()
     family = torch.from_numpy(examples.family[rows])
-    losses = functional.binary_cross_entropy_with_logits(logits, attack, reduction="none")
+    # A decoder that learnt the known attacks would rebuild their unknown relatives too.
+    errors = (rebuilt - torch.from_numpy(scale.standardise(logs))).square().mean(1) * (1 - attack)
+    classifying = functional.binary_cross_entropy_with_logits(logits, attack, reduction="none")
     naming = functional.cross_entropy(
         layer("family", inner), family, ignore_index=_NO_FAMILY, reduction="none"
     )
-    return logits, errors, losses + FAMILY_WEIGHT * naming
+    supervised = classifying + FAMILY_WEIGHT * naming
+    return _Outcome(logits, errors, torch.lerp(supervised, errors, RECONSTRUCTION_WEIGHT))
 
 
 class _Binned(torch.autograd.Function):
