@@ -3,6 +3,7 @@
 from typing import Annotated
 
 from fastapi import Depends, HTTPException, Request
+from fastapi.concurrency import run_in_threadpool
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from service.api import cookie
@@ -20,7 +21,13 @@ class Requires:
         self.roles = roles
         self.unscoped = unscoped
 
-    def __call__(self, request: Request, credentials: Credentials) -> Token:
+    async def __call__(self, request: Request, credentials: Credentials) -> Token:
+        # A read of SQLite waits for no one, and takes less time than a trip to a thread.
+        if request.app.state.context.database.is_sqlite:
+            return self.check(request, credentials)
+        return await run_in_threadpool(self.check, request, credentials)
+
+    def check(self, request: Request, credentials: Credentials) -> Token:
         token = _presented(request, credentials)
         if token is None:
             challenge = {"WWW-Authenticate": "Bearer"}

@@ -28,5 +28,5 @@ async def readyz(request: Request, live: LiveNow) -> dict[str, str]:
 @router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
 def metrics(request: Request, credentials: Credentials) -> Response:
     """Sums for anyone. Each entity's own figures take a token that may see all entities."""
-    names = bool(credentials and overseer(request, credentials))
+    names = bool(credentials and overseer.check(request, credentials))
     return Response(request.app.state.metrics.render(names=names), media_type=CONTENT_TYPE)

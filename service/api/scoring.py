@@ -1,12 +1,12 @@
 """Alerts in, verdicts out, and the counts of what became of them."""
 
+import asyncio
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
 import msgspec
 from fastapi import APIRouter, Request, Response
-from fastapi.concurrency import run_in_threadpool
 
 from service.api import openapi
 from service.api.auth import Analyst, Scorer
@@ -37,7 +37,7 @@ async def score(
 ) -> Response:
     """Score one record, an array of them or JSON Lines. The alerts count toward coverage."""
     body = await request.body()
-    answer = await run_in_threadpool(_score, request, entity, body, format == "ocsf", zds_parts)
+    answer = await asyncio.to_thread(_score, request, entity, body, format == "ocsf", zds_parts)
     return Response(answer, media_type="application/json")
 
 

@@ -5,7 +5,6 @@ from typing import Annotated
 
 import typer
 
-from service.cli.output import remark
 from service.cli.session import opened
 
 
@@ -17,6 +16,8 @@ def serve(
     host: Annotated[str | None, typer.Option(help="Default: TRIAGE_HOST, or loopback.")] = None,
 ) -> None:
     """Serve REST and the console. With TRIAGE_KAFKA_BOOTSTRAP set, consume Kafka too."""
+    import structlog
+
     from service.api.app import create_app
     from service.api.server import Server, listen, url_of
     from service.operations import schedule
@@ -39,6 +40,5 @@ def serve(
         stack.enter_context(schedule.running(context, federation_jobs(context)))
         if worker:
             stack.enter_context(worker)
-        server.run_until_stopped(
-            listener, lambda: remark(f"Serving on {url_of(listener, settings)}")
-        )
+        url = url_of(listener, settings)
+        server.run_until_stopped(listener, lambda: structlog.get_logger().info("serving", url=url))

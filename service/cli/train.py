@@ -23,7 +23,13 @@ def train(
     from service.operations import training
 
     with opened(ctx) as context:
-        for kind in training.trainable(context):
+        kinds = training.trainable(context)
+        if not kinds:
+            remark(
+                "Nothing was trained: there are too few shared labels. "
+                "See `soc-triage labels import` and `soc-triage entities list`."
+            )
+        for kind in kinds:
             _train(context, kind, seed, publish)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 
 from service.operations import pulling, refresh, retention, schedule
 from service.operations.context import Context
@@ -11,11 +12,17 @@ from service.operations.schedule import Job
 
 def jobs(context: Context) -> list[Job]:
     return [
-        Job("refresh", 0.5, refresh.refresh_stale, pending=refresh.due),
+        _refreshing("refresh", large=False),
+        _refreshing("refresh large", large=True),
         Job("republish", 2, refresh.republish, pending=refresh.unpublished),
         Job("pull", context.settings.model_pull_seconds, pulling.poll, pending=pulling.origin),
         Job("retention", 3600, retention.prune),
     ]
+
+
+def _refreshing(name: str, large: bool) -> Job:
+    run, pending = partial(refresh.refresh_stale, large=large), partial(refresh.due, large=large)
+    return Job(name, 0.5, run, pending)
 
 
 @contextmanager

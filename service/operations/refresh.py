@@ -21,6 +21,8 @@ from service.store.revisions import Revision
 from triage.fitting import fit_profile
 
 RETRY_AFTER = timedelta(minutes=5)
+LARGE = 10_000
+"""Entities with more labels than this queue apart, so that their long fits delay no other."""
 
 log = structlog.get_logger()
 
@@ -79,10 +81,14 @@ def refresh(context: Context, names: Sequence[str]) -> None:
         raise ConflictError("; ".join(failures))
 
 
-def due(context: Context) -> list[Revision]:
+def due(context: Context, large: bool | None = None) -> list[Revision]:
     """The profiles that lag behind their labels. One that failed waits for news, or a while."""
     with context.database.read() as connection:
         stale = [revision for revision in revisions.every(connection) if revision.stale]
+        if large is not None:
+            stale = [
+                r for r in stale if labels.more_than(connection, r.entity, r.kind, LARGE) == large
+            ]
         live = bundles.live(connection) if stale else {}
     retry = context.now() - RETRY_AFTER
     return [
@@ -93,9 +99,9 @@ def due(context: Context) -> list[Revision]:
     ]
 
 
-def refresh_stale(context: Context) -> None:
+def refresh_stale(context: Context, large: bool | None = None) -> None:
     """A profile that fails is logged and left as it was. The others go on."""
-    for failure in _refresh_each(context, due(context)):
+    for failure in _refresh_each(context, due(context, large)):
         log.error("a refresh failed; the last profile stays", cause=failure)
 
 

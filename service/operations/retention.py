@@ -13,12 +13,15 @@ TRAIL_DAYS = 400
 def prune(context: Context) -> None:
     now = context.now()
     with context.database.write() as connection:
-        everyone = entities.every(connection)
+        everyone, departed = entities.every(connection), entities.departed(connection)
         trail.prune(connection, None, now - timedelta(TRAIL_DAYS))
         tokens.prune(connection, now - timedelta(TRAIL_DAYS))
         marks.prune(connection, now)
     for entity in everyone:
         _prune_entity(context, entity)
+    # Redis may have been down when one of these left.
+    for name in departed:
+        context.cache.forget(name)
 
 
 def _prune_entity(context: Context, entity: entities.Entity) -> None:

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from sqlalchemy import Connection
 
 from alerts.alert import KINDS, Kind
-from alerts.errors import TriageError
 from alerts.label import Label
 from encoders.key import Key
 from federation import local
@@ -30,18 +29,11 @@ def prototypes_for(connection: Connection, by_entity: dict[str, list[Label]]) ->
 
 
 def trainable(context: Context) -> list[Kind]:
+    """The kinds for which some entity shares a label that a model may be fitted to."""
     with context.database.read() as connection:
-        held = labels.kinds(connection)
+        held = labels.kinds(connection, fold="fit", authorised=False)
         sharing = {entity.name for entity in entities.every(connection) if entity.policy.share}
-    if not held:
-        raise TriageError(
-            "there are no labels to train on; add some with `soc-triage labels import`"
-        )
     shared = {kind for entity, kind in held if entity in sharing}
-    if not shared:
-        raise TriageError(
-            "no entity with labels shares them; see `soc-triage entities set --share`"
-        )
     return [kind for kind in KINDS if kind in shared]
 
 

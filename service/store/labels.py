@@ -91,14 +91,12 @@ def read(
     kind: Kind | None = None,
     fold: str | None = None,
 ) -> Iterator[Label]:
-    """Page by page, so that memory does not grow with the table."""
+    """Streamed, so that memory does not grow with the table."""
     wanted = {"entity": entity, "kind": kind, "fold": fold}
-    query = select(*_FIELDS, labels.c.position).order_by(labels.c.position).limit(2000)
+    query = select(*_FIELDS).order_by(labels.c.position).execution_options(yield_per=1000)
     query = query.filter_by(**{name: value for name, value in wanted.items() if value is not None})
-    last = 0
-    while rows := connection.execute(query.where(labels.c.position > last)).all():
-        last = rows[-1].position
-        yield from (Label(_decode_alert(row[0]), *row[1:-1]) for row in rows)
+    with connection.execute(query) as rows:
+        yield from (Label(_decode_alert(row[0]), *row[1:]) for row in rows)
 
 
 def find(connection: Connection, alerts: Iterable[Alert]) -> list[Label]:
@@ -120,9 +118,14 @@ def counts(connection: Connection, entity: str) -> dict[bool, int]:
     return {True: 0, False: 0} | dict(connection.execute(query).all())
 
 
-def kinds(connection: Connection) -> list[tuple[str, Kind]]:
-    """Each entity and kind that has labels."""
-    query = select(labels.c.entity, labels.c.kind).distinct()
+def more_than(connection: Connection, entity: str, kind: Kind, count: int) -> bool:
+    beyond = select(labels.c.position).filter_by(entity=entity, kind=kind).offset(count).limit(1)
+    return connection.scalar(beyond) is not None
+
+
+def kinds(connection: Connection, **equal: object) -> list[tuple[str, Kind]]:
+    """Each entity and kind that has labels. Narrow those by any column, such as `fold`."""
+    query = select(labels.c.entity, labels.c.kind).filter_by(**equal).distinct()
     return [(entity, kind) for entity, kind in connection.execute(query)]
 
 

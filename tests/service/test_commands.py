@@ -9,8 +9,9 @@ import httpx
 import pytest
 
 from service.cli.output import plain
-from tests.fleet import SIGNER
-from tests.service.homes import KEYS, bearer
+from service.operations.labelling import import_labels
+from tests.fleet import SIGNER, invented
+from tests.service.homes import KEYS, bearer, change, closes, opened, synced
 
 PROGRAM = [sys.executable, "-c", "from service.cli.main import main; main()"]
 
@@ -59,8 +60,17 @@ def test_a_mistake_gets_one_line(command, words, cause):
     assert cause in printed.err
 
 
-def test_training_needs_labels(command, tmp_path):
-    assert "labels import" in command("train", status=1, home=tmp_path / "new").err
+@pytest.mark.parametrize("traffic", [None, "search", "traversal"])
+def test_a_home_with_no_labels_or_one_class_trains_and_closes_nothing(
+    command, tmp_path, traffic, monkeypatch
+):
+    monkeypatch.setattr("federation.rounds.MOST_ROUNDS", 2)
+    with opened(tmp_path / "new") as context:
+        import_labels(context, invented("bank", traffic, 20) if traffic else [], "test")
+        change(context, None, closing=True)
+        printed = command("train", home=context.home.path)
+        assert "is live" in printed.out if traffic else "Nothing was trained" in printed.err
+        assert not closes(synced(context))
 
 
 def test_only_the_token_is_printed(command):
@@ -117,7 +127,8 @@ def test_serve_scores_without_training_libraries_and_ends_on_sigterm(context, mo
         words, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
     ) as server:
         try:
-            url = re.search(r"http://127\.0\.0\.1:\d+", server.stderr.readline())[0]
+            url = json.loads(server.stderr.readline())["url"]
+            assert url.startswith("http://127.0.0.1:")
             with httpx.Client(base_url=url, headers=bearer(context), timeout=120) as client:
                 assert client.get("/readyz").status_code == 200
                 assert client.post("/v1/entities/bank/score", json={"rule_id": "1"}).json()[

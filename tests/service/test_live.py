@@ -15,6 +15,7 @@ from service.operations.labelling import import_labels
 from service.operations.live import Live
 from service.store import profiles, state
 from service.store.errors import ConflictError, UnavailableError
+from tests.fleet import invented
 from tests.servers.fixtures import installed
 from tests.servers.redis import Redis
 from tests.servers.server import wait_until
@@ -41,6 +42,13 @@ def test_a_decision_changes_verdicts_by_itself(context):
         alert = teach(context)
         wait_until(lambda: live.score([alert])[0].verdict == "attack", "the new profile")
         assert profile_of(live, "shop") == untouched
+
+
+def test_a_large_entitys_refresh_queues_apart(context, monkeypatch):
+    monkeypatch.setattr(refresh, "LARGE", 301)
+    import_labels(context, invented("bank", "search", 2) + invented("shop", "search", 1), "test")
+    queues = [[due.entity for due in refresh.due(context, large)] for large in (True, False)]
+    assert queues == [["bank"], ["shop"]]
 
 
 def test_a_failed_refresh_keeps_the_last_profile_and_is_tried_again(context, monkeypatch):
