@@ -33,6 +33,7 @@ _LEAST_GAIN = 0.01
 
 class Ledger(Struct, frozen=True):
     rule: Rule
+    most_rounds: int
     credited: int
     """The number of labels that the statistics are believed to stand for."""
     labels: dict[str, int]
@@ -59,7 +60,7 @@ class State:
         rounds = self.ledger.rounds
         # The weights of one round are judged by the losses that come with the next.
         stalled = rounds - 1 - self.ledger.best_round >= PATIENCE
-        return rounds >= MOST_ROUNDS or (stalled and rounds >= FEWEST_ROUNDS)
+        return rounds >= self.ledger.most_rounds or (stalled and rounds >= FEWEST_ROUNDS)
 
     def constants(self, learner: Learner) -> Tensors:
         return learner.constants(self.statistics, self.ledger.credited)
@@ -76,10 +77,16 @@ class State:
 _GROUPS = ("statistics", "weights", "velocity", "best")
 
 
-def begin(learner: Learner, rule: Rule, seed: int, statistics: Mapping[str, Update]) -> State:
+def begin(
+    learner: Learner,
+    rule: Rule,
+    seed: int,
+    statistics: Mapping[str, Update],
+    most_rounds: int | None = None,
+) -> State:
     joined = join_statistics([statistics[voter] for voter in sorted(statistics)], rule == "robust")
     weights = learner.initial(learner.constants(joined.tensors, joined.labels), seed)
-    ledger = Ledger(rule, joined.labels, _claims(statistics))
+    ledger = Ledger(rule, most_rounds or MOST_ROUNDS, joined.labels, _claims(statistics))
     at_rest = {name: np.zeros_like(tensor) for name, tensor in weights.items()}
     return State(ledger, joined.tensors, weights, at_rest, weights)
 

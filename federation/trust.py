@@ -52,17 +52,18 @@ def measured_trust(signals: Signals) -> Doubles:
         reconstruction = _against_median(1 / (signals.reconstruction + _TINY), USUAL_SPREAD)
         parts = [accuracy, reconstruction, closeness]
     powers = SIGNAL_WEIGHTS / SIGNAL_WEIGHTS.max()
-    return np.maximum(np.prod(np.stack(parts, axis=1) ** powers, axis=1), _LEAST_TRUST)
+    trust: Doubles = np.prod(np.stack(parts, axis=1) ** powers, axis=1)
+    return np.maximum(trust, _LEAST_TRUST)
 
 
 def smoothed(earlier: Sequence[float], now: Doubles) -> Doubles:
     """Tri-LLM's equation 14."""
-    return MEMORY * np.array(earlier) + (1 - MEMORY) * now
+    return MEMORY * np.array(earlier, np.float64) + (1 - MEMORY) * now
 
 
 def claimed_trust(losses: Sequence[float]) -> Doubles:
     """Tri-LLM's equation 13, on the alignment losses that the voters report."""
-    return 1 / (np.array(losses) + 1e-6)
+    return 1 / (np.array(losses, np.float64) + 1e-6)
 
 
 def arc_gate(signals: Signals) -> Doubles:

@@ -15,6 +15,8 @@ class FederationSettings(BaseModel):
     federation_hours: Annotated[float, Field(gt=0, le=8760)] | None = None
     """Between the starts of scheduled runs. Without it, runs start only on command."""
     federation_round_seconds: Annotated[float, Field(ge=1, le=LONGEST_ROUND_SECONDS)] = 300
+    federation_rounds: Annotated[int, Field(ge=2, le=200)] | None = None
+    """The most that a run takes. One round's weights are judged in the next, hence two."""
     federation_quorum: Annotated[int, Field(ge=1)] | None = None
     """Without it, more than half of the homes that may hold labels."""
 

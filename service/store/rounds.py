@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, fields
 from datetime import datetime
+from typing import Any
 
 from sqlalchemy import (
     JSON,
@@ -22,7 +23,7 @@ from federation.report import Report, Vote
 from federation.rule import Rule
 from service.store import entities, members
 from service.store.bundles import Entry
-from service.store.runs import Run, run_column, runs
+from service.store.runs import Run, Scope, run_column, runs
 from service.store.runs import add as add_run
 from service.store.schema import AnyText, Moment, entity_column, metadata
 
@@ -63,7 +64,7 @@ def add(
     connection: Connection, run: Run, report: Report, at: datetime, absent: Iterable[str] = ()
 ) -> None:
     """An entity's votes are its own, and go when it goes."""
-    row = asdict(report) | {"run": run.id, "at": at, "absent": sorted(absent)}
+    row: dict[str, Any] = asdict(report) | {"run": run.id, "at": at, "absent": sorted(absent)}
     cast = [
         vote | {"run": run.id, "round": report.round, "entity": None} for vote in row.pop("votes")
     ]
@@ -87,12 +88,13 @@ def add_training(
     seed: int,
     started: datetime,
     reports: Sequence[tuple[Report, datetime]],
+    scope: Scope = "entities",
 ) -> None:
-    """A finished run among this home's own entities."""
+    """A run that is already over."""
     made = {"kind": model.kind, "key": model.key, "model": model.id, "round": len(reports)}
     run = add_run(
         connection,
-        scope="entities",
+        scope=scope,
         status="trained",
         rule=rule,
         seed=seed,
@@ -116,7 +118,8 @@ def of_run(connection: Connection, run_id: int) -> list[Round]:
 
 def last_run(connection: Connection) -> int | None:
     """Of those that have had a round."""
-    return connection.scalar(select(func.max(rounds.c.run)))
+    run_id: int | None = connection.scalar(select(func.max(rounds.c.run)))
+    return run_id
 
 
 def last_round(connection: Connection) -> Round | None:

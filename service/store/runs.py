@@ -161,7 +161,7 @@ def cast(connection: Connection, run: Run, voter: str, abstains: bool, blob: byt
 def answers(connection: Connection, run: Run) -> dict[str, bool]:
     """Who has answered in this round, and whether it was to abstain."""
     query = select(ballots.c.voter, ballots.c.abstains).filter_by(run=run.id)
-    return dict(connection.execute(query).tuples().all())
+    return dict(connection.execute(query).all())
 
 
 def ballot(connection: Connection, run: Run, voter: str) -> bytes:

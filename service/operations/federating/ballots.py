@@ -57,8 +57,8 @@ def receive(context: Context, member: str, blob: bytes) -> None:
                 raise UnfitError("no round is open")
             update = open_ballot(blob, turn_of(run), runs.shapes(connection, run))
         except UnfitError as error:
-            where = (run.id, run.round) if run else (None, None)
-            refusal = Refusal(context.now(), member, *where, str(error))
+            run_id, number = (run.id, run.round) if run else (None, None)
+            refusal = Refusal(context.now(), member, run_id, number, str(error))
             members.refuse(connection, refusal)
         else:
             return runs.cast(connection, run, member, not update.labels, blob)

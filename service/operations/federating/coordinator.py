@@ -5,20 +5,19 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 
 import structlog
-from msgspec import structs
 from sqlalchemy import Connection
 
 from alerts.errors import TriageError
-from federation import quorum, rounds
-from federation.messages import Brief, Turn, open_ballot
+from federation import quorum
+from federation.messages import Brief, open_ballot
 from federation.quorum import Attendance
 from federation.report import Report
 from federation.rounds import State
-from federation.update import Update, shapes_of
-from service.operations import publishing, training
+from federation.update import shapes_of
+from service.operations import publishing
 from service.operations.context import Context
-from service.operations.federating import ballots, starting
-from service.operations.federating.contribution import Contribution, key_named
+from service.operations.federating import ballots, chairing, starting
+from service.operations.federating.contribution import Contribution
 from service.operations.federating.enrolment import COORDINATOR
 from service.store import members, runs
 from service.store import rounds as history
@@ -66,12 +65,8 @@ class Coordinator:
 
     def _open(self, run: Run) -> None:
         context = self._context
-        key = context.keys.current().fingerprint
-        with context.database.read() as connection:
-            own = training.shared_labels(connection, run.kind)
-            prototypes = training.prototypes_for(connection, own)
-        brief = Brief(Turn(run.id, 0, run.kind, key), run.seed, prototypes)
-        shapes = shapes_of(self._own.delegate(brief).learner.statistics([]))
+        brief = chairing.first_brief(context, run.id, run.kind, run.seed)
+        key, shapes = brief.turn.key, chairing.shapes_asked(self._own.delegate(brief), brief)
         with context.database.write() as connection:
             lock(connection, "runs")
             if runs.change(connection, run, status="running", key=key, deadline=self._due(run)):
@@ -116,27 +111,17 @@ class Coordinator:
                 voter: open_ballot(runs.ballot(connection, run, voter), brief.turn, shapes)
                 for voter in attendance.voted
             }
+        before = State.from_bytes(stored) if run.round else None
         own = self._own.delegate(brief)
-        report = None
-        if run.round == 0:
-            state = rounds.begin(own.learner, run.rule, run.seed, updates)
-        else:
-            validate = own.prepared(brief).validate if own.voters.entities else None
-            state, report = rounds.advance(State.from_bytes(stored), updates, validate)
-        if COORDINATOR in updates:
-            state = rounds.crediting(state, own.voters.entities)
-        self._store(run, brief, state, report, attendance.absent)
+        state, report, following = chairing.close_round(
+            self._context, own, brief, run.rule, before, updates
+        )
+        self._store(run, following, state, report, attendance.absent)
 
     def _store(
-        self, run: Run, brief: Brief, state: State, report: Report | None, absent: Set[str]
+        self, run: Run, following: Brief, state: State, report: Report | None, absent: Set[str]
     ) -> None:
-        number = run.round if state.finished else run.round + 1
-        following = replace(
-            brief,
-            turn=structs.replace(brief.turn, round=number),
-            statistics=Update(state.ledger.credited, state.statistics),
-            weights=state.weights,
-        )
+        number = run.round if state.finished else following.turn.round
         blobs = {"brief": following.to_bytes(), "state": state.to_bytes()}
         deadline = None if state.finished else self._due(run)
         with self._context.database.write() as connection:
@@ -157,10 +142,7 @@ class Coordinator:
         with context.database.read() as connection:
             brief = Brief.from_bytes(runs.checkpoint(connection, run, "brief"))
             state = State.from_bytes(runs.checkpoint(connection, run, "state"))
-        own, key = self._own.delegate(brief), key_named(context, brief.turn.key)
-        contributors = {*state.ledger.entities, *state.ledger.labels} - {COORDINATOR}
-        draft = rounds.draft(state, own.learner, key, contributors, own.voters.known())
-        entry = training.keep_draft(context, draft, key, "federation")
+        entry = chairing.keep_model(context, self._own.delegate(brief), brief, state)
         try:
             publishing.promote(context, entry.id, "federation")
         except publishing.RefusedError as error:
