@@ -27,6 +27,11 @@ class Vectors(NamedTuple):
         span = slice(self.bounds[index], self.bounds[index + 1])
         return self.buckets[span], self.values[span]
 
+    def first(self, rows: int) -> "Vectors":
+        """Without a copy."""
+        end = self.bounds[rows]
+        return Vectors(self.bounds[: rows + 1], self.buckets[:end], self.values[:end])
+
     def take(self, rows: Ints) -> "Vectors":
         return Vectors(*_take(self.bounds, self.buckets, self.values, rows))
 

@@ -23,26 +23,33 @@ def is_mixed(attacks: Any, benign: Any) -> Any:
 
 
 @dataclass(frozen=True)
-class Centroids:
-    """Each row is scaled so that a vector is in its cluster when their dot product reaches 1."""
+class Filter:
+    """The clusters are numbered: first the centroids, then the families."""
 
     buckets: Buckets
     weights: Floats
+    """A row for each centroid, scaled so that a vector is in it if their dot product reaches 1."""
+    families: Ints
+    """Indices into the model's concepts."""
 
     @classmethod
-    def stack(cls, rows: Sequence[tuple[Buckets, Floats]]) -> "Centroids":
-        buckets = np.zeros((len(rows), CENTROID_WEIGHTS), np.uint16)
-        weights = np.zeros((len(rows), CENTROID_WEIGHTS), np.float32)
-        for at, (row_buckets, row_weights) in enumerate(rows):
-            buckets[at, : len(row_buckets)] = row_buckets
-            weights[at, : len(row_weights)] = row_weights
-        return cls(buckets, weights)
+    def of(cls, centroids: Sequence[tuple[Buckets, Floats]], families: Sequence[int]) -> "Filter":
+        buckets = np.zeros((len(centroids), CENTROID_WEIGHTS), np.uint16)
+        weights = np.zeros((len(centroids), CENTROID_WEIGHTS), np.float32)
+        for at, (own_buckets, own_weights) in enumerate(centroids):
+            buckets[at, : len(own_buckets)] = own_buckets
+            weights[at, : len(own_weights)] = own_weights
+        return cls(buckets, weights, np.array(families, np.int64))
 
-    def match(self, vectors: Vectors, rows: Ints) -> Ints:
-        """The cluster that each of `rows` is deepest in, or -1."""
-        if not len(self.buckets):
-            return np.full(len(rows), -1)
-        return _match(*vectors, rows, *self._index, len(self.buckets))
+    def match(self, vectors: Vectors, families: Ints, rows: Ints) -> Ints:
+        """The cluster that each of `rows` is in, or -1."""
+        centroids = len(self.buckets)
+        matched = (
+            _match(*vectors, rows, *self._index, centroids) if centroids else np.full(len(rows), -1)
+        )
+        for number, family in enumerate(self.families.tolist(), centroids):
+            matched[(families[rows] == family) & (matched < 0)] = number
+        return matched
 
     @cached_property
     def _index(self) -> _Index:

@@ -62,7 +62,7 @@ def assess(
         if profile:
             logits[passages] = correction.apply(profile.correction, inputs, passages)
             blind[passages] = correction.apply(profile.blind_correction, inputs, passages)
-            cluster[rows] = profile.centroids.match(vectors, rows)
+            cluster[rows] = profile.filter.match(vectors, readout.families, rows)
             flags[rows] = profile.precedents.find(encoded.fingerprints[rows])
 
     def flagged(flag: int) -> Bools:

@@ -7,7 +7,7 @@ import numpy as np
 from alerts.label import Label
 from encoders.kernel import Bools, Floats, Ints
 from filters.budget import certify
-from filters.clustering import find_clusters
+from filters.clustering import Trial, find_clusters
 from filters.precedents import DISPUTED, Precedents
 from models import correction
 from models.bundle import Bundle
@@ -26,31 +26,28 @@ def fit_profile(bundle: Bundle, labels: Sequence[Label]) -> Profile:
     """`labels` are one entity's, of the bundle's kind and placed in folds. There may be none."""
     # One order, whatever the store's, gives one profile. Decisions lead: they seed clusters first.
     labels = sorted(labels, key=lambda x: (x.origin == "history", x.episode, x.alert.id, x.attack))
+    reference = _reference(bundle, [label for label in labels if label.fold != "certify"])
     lessons = _Lessons(bundle, labels)
-    own = np.arange(len(labels))
-    attack, episodes = lessons.attack[own], lessons.episodes[own]
+    episodes = lessons.episodes
 
     certifying = np.flatnonzero([label.fold == "certify" for label in labels])
-    blind = lessons.fit(~(lessons.attack & np.isin(lessons.episodes, episodes[certifying])))
+    blind = lessons.fit(~(lessons.attack & np.isin(episodes, episodes[certifying])))
     days = np.array([label.day.toordinal() if label.day else 0 for label in labels], np.int64)
     certificate = certify(lessons.scores(blind)[certifying], episodes[certifying], days[certifying])
 
-    ids = [label.alert.id for label in labels]
-    clusters, centroids = find_clusters(lessons.vectors(own), attack, lessons.errors()[own], ids)
-    precedents = Precedents.of(labels, lessons.fingerprints[own])
-    disputed = int(np.count_nonzero(precedents.flags & DISPUTED))
-    return Profile(
-        Summary(
-            bundle.manifest.kind, bundle.id, len(labels), int(attack.sum()), disputed, (*clusters,)
-        ),
-        lessons.fit(np.ones_like(lessons.attack)),
-        blind,
-        centroids,
-        precedents,
-        certificate,
-        _reference(bundle, [label for label in labels if label.fold != "certify"]),
-        frozenset(filter(None, (label.alert.details.rule_id for label in labels))),
+    clusters, confusing = find_clusters(lessons.trial(labels), bundle.model.concepts)
+    precedents = Precedents.of(labels, lessons.fingerprints[: len(labels)])
+    summary = Summary(
+        bundle.manifest.kind,
+        bundle.id,
+        len(labels),
+        sum(label.attack for label in labels),
+        int(np.count_nonzero(precedents.flags & DISPUTED)),
+        tuple(clusters),
     )
+    full = lessons.fit(np.ones_like(lessons.attack))
+    rule_ids = frozenset(filter(None, (label.alert.details.rule_id for label in labels)))
+    return Profile(summary, full, blind, confusing, precedents, certificate, reference, rule_ids)
 
 
 def _reference(bundle: Bundle, known: Sequence[Label]) -> Reference:
@@ -67,7 +64,6 @@ class _Lessons:
         encoded = bundle.encode([label.alert for label in labels])
         self.fingerprints = encoded.fingerprints
         self.readout: Readout = bundle.model.read(encoded)
-        self.vectors = self.readout.vectors.take
         self.attack: Bools = np.array([label.attack for label in labels], np.bool_)
         self.episodes: Ints = np.array([label.episode for label in labels], np.int64)
         self._inputs = correction.Inputs.of(self.readout)
@@ -87,12 +83,16 @@ class _Lessons:
         logits = correction.apply(coefficients, self._inputs, every)
         return self.readout.worst(logits)
 
-    def errors(self) -> Bools:
-        """Which labels a correction gets wrong when it is fitted without their episode."""
+    def trial(self, labels: Sequence[Label]) -> Trial:
+        """Try each of the original labels on a correction that is fitted without its episode."""
         wrong = np.zeros_like(self.attack)
         # The episode's low digits chose its fold, so its high bits choose here.
         parts = (self.episodes >> 32) % _CROSS_CHECKS
         for part in range(_CROSS_CHECKS):
             held = parts == part
             wrong |= held & ((self.scores(self.fit(~held)) >= 0) != self.attack)
-        return wrong
+        own, readout = slice(len(labels)), self.readout
+        ids, vectors = [label.alert.id for label in labels], readout.vectors.first(len(labels))
+        return Trial(
+            ids, vectors, readout.families[own], self.attack[own], wrong[own], self._weights[own]
+        )

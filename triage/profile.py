@@ -1,6 +1,6 @@
 """What is fitted for one entity on one model. It never enters a shared bundle."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
 
 from msgspec import Struct
@@ -10,7 +10,7 @@ from alerts.errors import TriageError
 from encoders.kernel import Floats
 from filters.budget import Certificate
 from filters.clustering import Cluster
-from filters.clusters import Centroids
+from filters.clusters import Filter
 from filters.precedents import Precedents
 from models.novelty import Reference
 from models.packing import content_id, pack, unpack
@@ -42,7 +42,7 @@ class Profile:
     """Fitted to every label. It gives `p_attack`."""
     blind_correction: Floats
     """Fitted without the certify fold, which can so test the closing score that it gives."""
-    centroids: Centroids
+    filter: Filter
     precedents: Precedents
     certificate: Certificate
     reference: Reference
@@ -62,7 +62,7 @@ class Profile:
         return pack(
             _Note(FORMAT, self.summary, sorted(self.rule_ids)),
             corrections={"full": self.correction, "blind": self.blind_correction},
-            centroids={"buckets": self.centroids.buckets, "weights": self.centroids.weights},
+            filter=asdict(self.filter),
             precedents=vars(self.precedents),
             certificate=vars(self.certificate),
             reference=self.reference.tensors,
@@ -78,7 +78,7 @@ class Profile:
                 note.summary,
                 groups["corrections"]["full"],
                 groups["corrections"]["blind"],
-                Centroids(**groups["centroids"]),
+                Filter(**groups["filter"]),
                 Precedents(**groups["precedents"]),
                 Certificate(**groups["certificate"]),
                 Reference(groups.get("reference", {})),
