@@ -1,6 +1,7 @@
 """Other people's names for our fields, and what their `payload` column holds."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal
 
@@ -33,7 +34,7 @@ _SENSORS = frozenset(
         "note",
     }
 )
-_HEX = re.compile(r"(?:[0-9a-fA-F]{2}){4,}")
+_HEX = re.compile(r"[0-9a-fA-F]{8,}")
 _PRINTABLE = re.compile(rb"[\t\n\r -~]*")
 
 
@@ -49,14 +50,13 @@ class Columns(Struct, frozen=True):
         return plain(self.renames.get("payload_text") or self.renames.get(ours, ours))
 
     def is_header(self, names: Sequence[str]) -> bool:
-        found = {plain(name) for name in names}
+        found = Counter(map(plain, names))
         essentials = {plain(self.renames.get(field, field)) for field in native.ESSENTIALS}
         if cicflowmeter.recognises(dict.fromkeys(names)):
             cicflowmeter.needed(tuple(names))
-        elif found.isdisjoint(essentials) and (len(found) < 3 or found.isdisjoint(_SENSORS)):
+        elif essentials.isdisjoint(found) and (len(found) < 3 or _SENSORS.isdisjoint(found)):
             return False
-        twice = [field for field in FIELDS if [plain(name) for name in names].count(field) > 1]
-        if twice:
+        if twice := [field for field in FIELDS if found[field] > 1]:
             raise TriageError(f"two columns are called {twice[0]}")
         return True
 

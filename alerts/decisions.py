@@ -76,7 +76,7 @@ class Decisions:
                 tally.skipped += 1
             else:
                 self._used.add(key)
-                ticket = decision.ticket or code(entry.found.named("ticket"))
+                ticket = decision.ticket or code(entry.found.named().get("ticket"))
                 yield label_of(entry.alert, replace(decision, ticket=ticket))
 
     def _add(self, row: Record) -> None:
@@ -119,7 +119,7 @@ def _alert_field(entry: Entry, name: str) -> Any:
     if ours in ("id", "entity", "time"):
         return getattr(entry.alert, ours)
     value = getattr(entry.alert.details, ours) if ours in Details.__struct_fields__ else None
-    candidates = (value, entry.found.field(name), entry.found.named(ours))
+    candidates = (value, entry.found.field(name), entry.found.named().get(ours))
     return next((candidate for candidate in candidates if candidate is not None), None)
 
 

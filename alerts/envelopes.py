@@ -13,7 +13,19 @@ _ORIGINALS = ("event.original", "_raw")
 _WRAPPERS = ("message", "log", "event", "json", "result", "_source", "notice", "signatures", "msg")
 _HOSTS = ("host", "host.name", "host.hostname", "hostname", "agent.name")
 _STAMPS = ("@timestamp", "time", "_time", "timestamp", "date")
-_ZEEK_FIELDS = ("uid", "uids", "fuid", "_path", "id", "id.orig_h", "id_orig_h", "peer", "host")
+_ZEEK_FIELDS = (
+    "uid",
+    "uids",
+    "fuid",
+    "_path",
+    "id",
+    "id.orig_h",
+    "id_orig_h",
+    "peer",
+    "host",
+    "fingerprint",
+    "node",
+)
 _MAX_LAYERS = 6
 _UNKNOWN = "no alert in a format that we know; a native record needs a payload or a rule_id"
 
@@ -43,14 +55,14 @@ class Found(NamedTuple):
     envelope: Envelope
     """Its layers end with the record itself, to which a shipper may have added fields."""
 
-    def field(self, *paths: str) -> Any:
-        values = (pick(layer, *paths) for layer in self.envelope.layers)
+    def field(self, path: str) -> Any:
+        values = (pick(layer, path) for layer in self.envelope.layers)
         return next((value for value in values if value is not None), None)
 
-    def named(self, name: str) -> Any:
-        """One of our own fields, which may be added at the top of any layer, in any letter case."""
-        values = (by_plain_name(layer).get(name) for layer in self.envelope.layers)
-        return next((value for value in values if value not in (None, "")), None)
+    def named(self) -> Record:
+        """Top-level fields by their plain names: ours may be added to any layer, in any case."""
+        layers = map(by_plain_name, reversed(self.envelope.layers))
+        return {k: v for layer in layers for k, v in layer.items() if v is not None and v != ""}
 
 
 def split(line: str, envelope: Envelope) -> tuple[list[Any], Envelope]:
@@ -82,11 +94,11 @@ def unwrap(record: Any, outside: Envelope) -> list[Found]:
             stamp = text(record.get("@timestamp")) or outside.stamp
             return [Found(known, record, Envelope(envelope.layers, host, stamp))]
     wrapped = _inside(record, _WRAPPERS, envelope, failures)
-    if wrapped is not None:
+    if wrapped:
         return wrapped
     if failures:
         raise failures[0]
-    if original is not None or _is_no_alert(record):
+    if original is not None or wrapped is not None or _is_no_alert(record):
         return []
     raise RecordError(_UNKNOWN)
 
@@ -111,9 +123,11 @@ def _inside(
 
 def _is_no_alert(record: Record) -> bool:
     """Only what says that it is something else is skipped. The unknown is an error."""
-    if text(record.get("event_type")) not in (None, "alert") and "message" not in record:
-        return True
     if "metricset" in record or pick(record, "event.kind") in ("metric", "state"):
+        return True
+    if isinstance(pick(record, "message", "log"), str):
+        return False
+    if text(record.get("event_type")) not in (None, "alert"):
         return True
     if len(record) == 1 and isinstance(tagged := next(iter(record.values())), dict):
         record = tagged  # zeek-kafka puts each record under the name of its log.

@@ -35,11 +35,11 @@ FORMATS: tuple[Format, ...] = (
     coraza,
     modsecurity3,
     ocsf,
-    snort,
-    zeek,
     ecs,
     cicflowmeter,
-    native,
+    native,  # Before these two, whose marks (`sid`, `note`) a label file may have as columns.
+    snort,
+    zeek,
 )
 """The first to recognise a record reads it."""
 

@@ -15,6 +15,8 @@ from alerts.limits import MAX_RECORD_BYTES, MAX_REQUEST_BYTES, MIB, TOO_LARGE
 Frame = bytes | Record | RecordError
 """A record's text, a table's row, or why it is neither."""
 
+_LONG_LINE = 64 << 10
+"""A longer line is looked into, since it may be thousands of objects back to back."""
 _MAX_DISCARDED = 256 * MIB
 _MAX_BRACKETS_OPEN = 20_000
 _OPEN, _NEWLINE, _QUOTE = b'{\n"'
@@ -24,7 +26,7 @@ _BLANK = re.compile(rb"\s*+")
 _ARRAY = re.compile(rb'\[\s*+(?:[{}\[\]"]|null|[0-9]+\s*,)')
 _STRING = rb'"(?:[^"\\\n]++|\\[^\n])*+"'
 _NO_BRACKETS = re.compile(rb'(?:[^"{}\[\]\n]++|%s)*+' % _STRING)
-_SCALAR = re.compile(rb"(?:%s|.)(?:%s|[^,\]\n])*+" % (_STRING, _STRING))
+_SCALAR = re.compile(rb"(?:%s?|.)[^,\]\n]*+" % _STRING)  # A string may lack its last quote.
 
 
 class Frames(NamedTuple):
@@ -75,7 +77,7 @@ class _Framer:
         if self._array_line is not None or self._held[:1] != b"{":
             return None
         lines = BytesIO(self._held).readlines()
-        if max(map(len, lines)) > MAX_RECORD_BYTES:
+        if max(map(len, lines)) > _LONG_LINE:
             return None
         rest = b"" if self._held.endswith(b"\n") else lines.pop()
         if [line for line in lines if line[0] != _OPEN or not line.endswith(_LINE_ENDS)]:
@@ -124,7 +126,7 @@ class _Framer:
             end = _end_of(_SCALAR, data, start)
             return end if end < len(data) else None
         if data[start] == _OPEN:
-            end = data.find(b"\n", start, start + MAX_RECORD_BYTES) + 1
+            end = data.find(b"\n", start, start + _LONG_LINE) + 1
             return end if data.endswith(_LINE_ENDS, start, end) else _end_of_value(data, start)
         if data[start] == ord("[") and _end_of(_BLANK, data, start + 1) == len(data):
             return None  # It may yet open an array.

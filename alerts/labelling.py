@@ -45,12 +45,14 @@ def read_labels(
 def read_request_labels(
     body: bytes, entity: str, now: datetime, reader: Reader | None = None
 ) -> list[Label]:
-    entries = (reader or Reader()).entries(request_chunks(body), entity, now)
-    labels = []
-    for label in labels_in(entries, _USUAL_WORDS, "analyst", Tally()):
-        labels.append(label)
-        check_request_size(len(labels))
-    return labels
+    entries, tally = (reader or Reader()).entries(request_chunks(body), entity, now), Tally()
+
+    def within_limits() -> Iterator[Entry | Unreadable | None]:
+        for count, entry in enumerate(entries, 1):
+            check_request_size(count - tally.not_alerts - (entry is None), tally.not_alerts)
+            yield entry
+
+    return list(labels_in(within_limits(), _USUAL_WORDS, "analyst", tally))
 
 
 def labels_in(
@@ -58,15 +60,15 @@ def labels_in(
 ) -> Iterator[Label]:
     """`origin` is for the records that state none."""
     for entry in alerts_in(entries, tally):
+        field = entry.found.named().get
         try:
-            decision = decision_in(entry.found.named, words, origin, entry.alert.kind == "flow")
-            day = _day(entry.found.named("day"))
+            decision = decision_in(field, words, origin, entry.alert.kind == "flow")
         except RecordError as error:
             raise RecordError(f"line {entry.line}: {error}") from None
         if decision is None:
             tally.skipped += 1
         else:
-            yield label_of(entry.alert, decision, day)
+            yield label_of(entry.alert, decision, _day(field("day")))
 
 
 def alerts_in(entries: Iterable[Entry | Unreadable | None], tally: Tally) -> Iterator[Entry]:
@@ -86,7 +88,7 @@ def alerts_in(entries: Iterable[Entry | Unreadable | None], tally: Tally) -> Ite
                 f"line {entry.line}: is the entity {alert.entity} the same as {twin}?"
             )
         _check_time(entry)
-        if alert.time is None and entry.found.named("id") is None:
+        if alert.time is None and entry.found.named().get("id") is None:
             # With no id and no time, equal rows are different alerts, and their labels may differ.
             repeats[alert.id] += 1
             if repeats[alert.id] > 1:

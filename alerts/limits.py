@@ -6,6 +6,8 @@ MAX_RECORD_BYTES = MIB
 MAX_DEPTH = 64
 MAX_REQUEST_BYTES = 32 * MIB
 MAX_REQUEST_ALERTS = 10_000
+MAX_REQUEST_EVENTS = 100_000
+"""Those that are not alerts."""
 
 MAX_CONTENT_BYTES = 64 << 10
 """Content past this is not read, and makes its alert partial."""

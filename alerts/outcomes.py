@@ -1,6 +1,7 @@
 """The many ways in which analysts and their tools spell `attack` and `benign`."""
 
 import re
+from functools import lru_cache
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -24,6 +25,7 @@ _UNLABELLED = ("", "nolabel", "needmanuallabel")
 _MISREAD_DASH = re.compile("ï¿½|â[€\x80].|Â\x96")
 
 
+@lru_cache(maxsize=256)
 def _key(spelling: str) -> str:
     # A sign is kept: where there is a -1, it may mean either.
     sign = "-" if spelling.lstrip().startswith("-") else ""

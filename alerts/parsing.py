@@ -8,7 +8,7 @@ from alerts.errors import RecordError
 from alerts.limits import MAX_DEPTH, TOO_DEEP
 
 # Snort leaves a comma behind when its first field does not apply to the packet.
-OBJECT_START = re.compile(r'\{\s*,?\s*"')
+OBJECT_START = re.compile(r'\{\s*+,?\s*+"')
 _STRAY_COMMA = re.compile(r"\{\s*,")
 _BETWEEN = re.compile(r"[\s,\ufeff\0]*")
 _NOT_BRACKETS = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[^"\[\]{}]++', re.DOTALL)

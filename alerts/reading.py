@@ -1,6 +1,6 @@
 """From bytes to alerts: a Kafka message, a request's body, or a file of any length."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, tzinfo
 from typing import Any, NamedTuple
@@ -17,7 +17,13 @@ from alerts.errors import LimitError, RecordError
 from alerts.fields import pick, text
 from alerts.formats import SHORTCUTS
 from alerts.framing import Frame, Frames
-from alerts.limits import MAX_RECORD_BYTES, MAX_REQUEST_ALERTS, MAX_REQUEST_BYTES, TOO_LARGE
+from alerts.limits import (
+    MAX_RECORD_BYTES,
+    MAX_REQUEST_ALERTS,
+    MAX_REQUEST_BYTES,
+    MAX_REQUEST_EVENTS,
+    TOO_LARGE,
+)
 from alerts.parsing import as_text
 from alerts.readers import cicflowmeter
 from alerts.sources import decompressed, limited, pieces
@@ -76,7 +82,8 @@ class Reader:
         """A Kafka message's alerts. `received` is its timestamp, in seconds."""
         if len(data) > MAX_RECORD_BYTES:
             raise RecordError(TOO_LARGE)
-        context = Context(entity and check_entity(entity), self._zone, None, received)
+        checked = None if entity is None else check_entity(entity)
+        context = Context(checked, self._zone, None, received)
         if (alerts := self._by_shortcut(data, context)) is not None:
             return alerts
         values, envelope = split(as_text(data), _BARE)
@@ -84,12 +91,15 @@ class Reader:
         return [alert for one in found if (alert := self._alert(one, context))]
 
     def batches(
-        self, chunks: Iterable[bytes], entity: str | None, now: datetime
+        self, chunks: Iterable[bytes], entity: str | None, now: datetime | Callable[[], datetime]
     ) -> Iterator[Batch]:
-        """A file's alerts, as many at a time as have arrived."""
-        context = self._context(entity, now)
+        """A file's alerts, as many at a time as have arrived.
+
+        `now` gives the year where a sensor does not. A pipe may stay open for days: pass a clock.
+        """
         readable = unreadable = 0
         for frames in self._frames(chunks):
+            context = self._context(entity, now() if callable(now) else now)
             for at in range(0, len(frames.lines), _BATCH):
                 lines, records = frames.lines[at : at + _BATCH], frames.records[at : at + _BATCH]
                 batch = self._batch(Frames(lines, records), context)
@@ -109,7 +119,7 @@ class Reader:
             whole.alerts += batch.alerts
             whole.skipped += batch.skipped
             whole.errors += batch.errors
-            check_request_size(len(whole.alerts) + len(whole.errors))
+            check_request_size(len(whole.alerts) + len(whole.errors), whole.skipped)
         return whole
 
     def entries(
@@ -207,7 +217,7 @@ class Reader:
 
     def _entity(self, found: Found) -> str:
         if self._entity_field is None:
-            return check_entity((text(found.named("entity")) or "").strip() or DEFAULT_ENTITY)
+            return check_entity((text(found.named().get("entity")) or "").strip() or DEFAULT_ENTITY)
         # Only the outermost layer is sure to be the shipper's, and not the sender's.
         if name := text(pick(found.envelope.layers[0], self._entity_field)):
             return check_entity(name)
@@ -220,9 +230,11 @@ def request_chunks(data: bytes) -> Iterator[bytes]:
     return pieces(whole, 256 << 10)
 
 
-def check_request_size(records: int) -> None:
+def check_request_size(records: int, skipped: int) -> None:
     if records > MAX_REQUEST_ALERTS:
         raise LimitError(f"the request is over the limit of {MAX_REQUEST_ALERTS:,} alerts")
+    if skipped > MAX_REQUEST_EVENTS:
+        raise LimitError(f"the request is over the limit of {MAX_REQUEST_EVENTS:,} other events")
 
 
 def _scalar(value: Any) -> Any:

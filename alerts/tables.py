@@ -26,7 +26,9 @@ _LINES_BEFORE_HEADER = 30
 _BYTES_BEFORE_HEADER = 64 << 10
 _DECIMAL_COMMA = re.compile(r"-?[0-9]+,[0-9]+(?:[eE][+-]?[0-9]+)?")
 _PARQUET = b"PAR1"
-_PARQUET_ROWS = 2048
+_ROWS_AT_ONCE = 4096
+_MAX_EMPTY_ROWS = 1 << 20
+"""A spreadsheet may write out all the rows that it has."""
 _MAX_ROW_GROUP_BYTES = 1024 * MIB
 
 csv.field_size_limit(MAX_RECORD_BYTES)
@@ -157,6 +159,7 @@ def _rows(chunks: Iterable[bytes], header: _Header, verbatim: str | None) -> Ite
     kept = [at for at, name in enumerate(header.names) if plain(name) == verbatim]
     lines: list[int] = []
     rows: list[Frame] = []
+    empty = 0
     while True:
         line, source.row_bytes = source.count + 1, 0
         row: Frame | None
@@ -168,10 +171,14 @@ def _rows(chunks: Iterable[bytes], header: _Header, verbatim: str | None) -> Ite
             break
         except csv.Error as error:
             row = RecordError(f"invalid CSV: {error}; is a quote left open?")
-        if row is not None:
+        if row is None:
+            empty += 1
+            if empty > _MAX_EMPTY_ROWS:
+                raise LimitError(f"the table is over the limit of {_MAX_EMPTY_ROWS:,} empty rows")
+        else:
             lines.append(line)
             rows.append(row if source.row_bytes <= MAX_RECORD_BYTES else RecordError(TOO_LARGE))
-        if rows and not source.waiting:
+        if rows and (not source.waiting or len(rows) == _ROWS_AT_ONCE):
             yield Frames(lines, rows)
             lines, rows = [], []
     if rows:
@@ -224,7 +231,7 @@ def _parquet(data: bytes, is_header: IsHeader, wanted: str) -> Iterator[Frames]:
         if any(group.total_byte_size > _MAX_ROW_GROUP_BYTES for group in groups):
             raise LimitError("a Parquet row group is over the limit of 1 GiB")
         first = 1
-        for batch in file.iter_batches(_PARQUET_ROWS):
+        for batch in file.iter_batches(_ROWS_AT_ONCE):
             rows = [_parquet_row(row) for row in batch.to_pylist()]
             yield Frames(range(first, first + len(rows)), rows)
             first += len(rows)

@@ -86,6 +86,15 @@ def test_tables(table, size):
     assert batch.errors == []
 
 
+def test_a_pipe_that_stays_open_follows_the_clock():
+    stamps = [
+        line({"rule": "1:1:1", "timestamp": f"03/{day}-12:00:00"}) + b"\n" for day in (10, 20)
+    ]
+    clock = iter([NOW.replace(day=10), NOW.replace(day=20)]).__next__
+    times = [batch.alerts[0].time[:10] for batch in Reader().batches(stamps, "acme", clock)]
+    assert times == ["2026-03-10", "2026-03-20"]
+
+
 def test_bad_rows_are_named():
     batch = read_file('id,rule_id\n1,a,b\n2,b\n3,"c\n4,d\n')
     assert [alert.id for alert in batch.alerts] == ["2"]
@@ -171,6 +180,11 @@ def test_memory_does_not_grow_with_the_file():
 def test_request_limits():
     body = b'{"rule_id":"1"}\n'
     assert len(Reader().body(body * 10_000, "acme", NOW).alerts) == 10_000
-    for large in (body * 10_001, b" " * (32 * MIB + 1), gzip.compress(b" " * 40 * MIB, 1)):
+    for large in (
+        body * 10_001,
+        b"{}" * 500_000,
+        b" " * (32 * MIB + 1),
+        gzip.compress(b" " * 40 * MIB, 1),
+    ):
         with pytest.raises(LimitError):
             Reader().body(large, "acme", NOW)

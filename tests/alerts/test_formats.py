@@ -103,6 +103,10 @@ def test_native_payloads_in_three_encodings_are_one_alert():
     assert one(NATIVE).details == Details("native", rule_id="77", dest_port=8080)
 
 
+def test_other_columns_do_not_make_a_native_record_a_sensors():
+    assert one(NATIVE | {"sid": 5, "msg": "x", "note": "see Scan::Port_Scan"}) == one(NATIVE)
+
+
 def test_ids_tell_alerts_apart_and_ignore_labels():
     alert = one(EVE)
     assert one(EVE | {"label": "attack", "family": "xss", "ticket": 5}) == alert
