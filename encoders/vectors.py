@@ -1,13 +1,16 @@
 """Sparse vectors of unit length: what corrections and confusing clusters are made of."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from encoders.kernel import Floats, Ints, kernel
+from encoders.kernel import Floats, Ints, inlined, kernel
+from encoders.lanes import add_row
 
 BUCKETS = 1 << 16
+SUMS = 4
+"""A product keeps this many running sums, since each addition to one waits for the last."""
 
 Buckets = NDArray[np.uint16]
 
@@ -39,6 +42,26 @@ class Vectors(NamedTuple):
 def weigh(bounds: Ints, buckets: Buckets, idf: Floats) -> Vectors:
     """Presence times IDF, scaled to unit length."""
     return Vectors(bounds, buckets, _unit_weights(bounds, buckets, idf))
+
+
+@inlined
+def embed_row(
+    bounds: Ints,
+    buckets: Buckets,
+    values: Floats,
+    row: int,
+    table: NDArray[Any],
+    sums: Floats,
+    width: int,
+) -> None:
+    """Leave one sparse row times `table` in `sums[0]`. `sums` is `SUMS` by `width`."""
+    sums[:] = 0
+    start = np.uint64(bounds[row])
+    for step in range(bounds[row + 1] - bounds[row]):
+        at = start + np.uint64(step)
+        add_row(sums, step & (SUMS - 1), table, buckets[at], values[at], width)
+    for other in range(1, SUMS):
+        add_row(sums, 0, sums, other, np.float32(1), width)
 
 
 @kernel

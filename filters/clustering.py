@@ -8,13 +8,12 @@ from msgspec import Struct
 
 from encoders.kernel import Bools, Floats, Ints
 from encoders.vectors import BUCKETS, Buckets, Vectors
-from filters.clusters import CENTROID_WEIGHTS, Filter, is_mixed
+from filters.clusters import CENTROID_WEIGHTS, MOST_CENTROIDS, Filter, is_mixed
 
 SIMILARITIES = (0.8, 0.6)
 """AFL's cosine, then a looser one: confusion is often too thinly spread to show at the first."""
 FEWEST_ERRORS = 3
 LEAST_ERROR_RATE = 0.25
-MOST_CENTROIDS = 500
 
 _MOST_SEEDS = 1500
 _MOST_AVERAGED = 200

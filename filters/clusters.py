@@ -13,8 +13,10 @@ from encoders.vectors import BUCKETS, Buckets, Vectors
 
 MAJORITY = 0.8
 CENTROID_WEIGHTS = 64
+MOST_CENTROIDS = 500
+"""So that their weights can be numbered in 16 bits."""
 
-_Index = tuple[NDArray[np.uint32], NDArray[np.uint16], Floats]
+_Shorts = NDArray[np.uint16]
 
 
 def is_mixed(attacks: Any, benign: Any) -> Any:
@@ -47,17 +49,17 @@ class Filter:
         matched = (
             _match(*vectors, rows, *self._index, centroids) if centroids else np.full(len(rows), -1)
         )
-        for number, family in enumerate(self.families.tolist(), centroids):
-            matched[(families[rows] == family) & (matched < 0)] = number
+        if len(self.families):
+            _match_families(families, rows, self.families, centroids, matched)
         return matched
 
     @cached_property
-    def _index(self) -> _Index:
+    def _index(self) -> tuple[_Shorts, _Shorts, Floats]:
         """For each bucket, the centroids that have it and their weights."""
         order = np.argsort(self.buckets, axis=None, kind="stable")
         starts = np.append(0, np.cumsum(np.bincount(self.buckets.ravel(), minlength=BUCKETS)))
         owners = order // CENTROID_WEIGHTS
-        return starts.astype(np.uint32), owners.astype(np.uint16), self.weights.ravel()[order]
+        return starts.astype(np.uint16), owners.astype(np.uint16), self.weights.ravel()[order]
 
 
 @kernel
@@ -66,8 +68,8 @@ def _match(
     buckets: Buckets,
     values: Floats,
     rows: Ints,
-    starts: NDArray[np.uint32],
-    owners: NDArray[np.uint16],
+    starts: _Shorts,
+    owners: _Shorts,
     weights: Floats,
     centroids: int,
 ) -> Ints:
@@ -79,7 +81,17 @@ def _match(
             bucket = np.uint64(buckets[at])
             for posting in range(starts[bucket], starts[bucket + np.uint64(1)]):
                 depths[owners[posting]] += weights[posting] * values[at]
-        deepest = depths.argmax()
-        if depths[deepest] >= 1:
-            matched[i] = deepest
+        inside = 0
+        for centroid in range(centroids):
+            inside += depths[centroid] >= 1
+        if inside:
+            matched[i] = depths.argmax()
     return matched
+
+
+@kernel
+def _match_families(families: Ints, rows: Ints, confusing: Ints, first: int, matched: Ints) -> None:
+    for number, family in enumerate(confusing, first):
+        for i, row in enumerate(rows):
+            if matched[i] < 0 and families[row] == family:
+                matched[i] = number

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from alerts.label import Label
-from encoders.kernel import Bools, Bytes, Hashes
+from encoders.kernel import Bools, Bytes, Hashes, Ints, kernel
 from filters.clusters import is_mixed
 
 ONCE_AN_ATTACK = 1
@@ -47,10 +47,16 @@ class Precedents:
         )
         return cls(distinct[flags > 0], flags[flags > 0].astype(np.uint8))
 
-    def find(self, fingerprints: Hashes) -> Bytes:
-        """Each fingerprint's flags; 0 where there is no precedent."""
-        if not len(self.flags):
-            return np.zeros(len(fingerprints), np.uint8)
-        at = np.searchsorted(self.fingerprints[:-1], fingerprints)
-        flags: Bytes = self.flags[at] * (self.fingerprints[at] == fingerprints)
-        return flags
+    def find(self, fingerprints: Hashes, rows: Ints) -> Bytes:
+        """The flags of `fingerprints[rows]`; 0 where there is no precedent."""
+        return _find(self.fingerprints, self.flags, fingerprints, rows)
+
+
+@kernel
+def _find(known: Hashes, flags: Bytes, fingerprints: Hashes, rows: Ints) -> Bytes:
+    found = np.zeros(len(rows), np.uint8)
+    for i, row in enumerate(rows):
+        at = np.searchsorted(known, fingerprints[row])
+        if at < len(known) and known[at] == fingerprints[row]:
+            found[i] = flags[at]
+    return found

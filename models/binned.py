@@ -7,6 +7,7 @@ summed beforehand, which leaves two rows to read for each column in place of `BI
 import numpy as np
 
 from encoders.kernel import Floats, kernel
+from encoders.lanes import add_row
 from encoders.quantiles import BINS, FEATURES
 
 WIDTH = 64
@@ -27,17 +28,14 @@ def sum_to_edges(weights: Floats) -> Floats:
 
 @kernel
 def interpolate(positions: Floats, at_edges: Floats) -> Floats:
-    out = np.empty((len(positions), WIDTH), np.float32)
+    out = np.zeros((len(positions), WIDTH), np.float32)
     for row in range(len(positions)):
-        total = np.zeros(WIDTH, np.float32)
         for feature in range(FEATURES):
             edge = min(int(positions[row, feature]), BINS - 1)
             beyond = positions[row, feature] - np.float32(edge)
-            for column in range(WIDTH):
-                low, high = at_edges[feature, edge, column], at_edges[feature, edge + 1, column]
-                total[column] += low + beyond * (high - low)
-        for column in range(WIDTH):
-            out[row, column] = total[column]
+            low = feature * (BINS + 1) + edge
+            add_row(out, row, at_edges, low, np.float32(1) - beyond, WIDTH)
+            add_row(out, row, at_edges, low + 1, beyond, WIDTH)
     return out
 
 
@@ -49,13 +47,10 @@ def weight_gradient(positions: Floats, output_gradient: Floats) -> Floats:
         for row in range(len(positions)):
             edge = min(int(positions[row, feature]), BINS - 1)
             beyond = positions[row, feature] - np.float32(edge)
-            for column in range(WIDTH):
-                own[edge, column] += beyond * output_gradient[row, column]
-            for column in range(WIDTH):
-                within[edge, column] += output_gradient[row, column]
+            add_row(own, edge, output_gradient, row, beyond, WIDTH)
+            add_row(within, edge, output_gradient, row, np.float32(1), WIDTH)
         above = np.zeros(WIDTH, np.float32)
         for edge in range(BINS - 1, -1, -1):
-            for column in range(WIDTH):
-                own[edge, column] += above[column]
-                above[column] += within[edge, column]
+            add_row(own, edge, above, 0, np.float32(1), WIDTH)
+            add_row(above, 0, within, edge, np.float32(1), WIDTH)
     return gradient

@@ -94,6 +94,7 @@ def unseal(blob: bytes, keys: Collection[Key], trusted: Collection[bytes]) -> Bu
             raise ValueError("it holds a value that is not a finite float32")
         model = METHODS[manifest.kind].load(groups["model"], manifest.concepts)
         reference = Reference(groups.get("reference", {}))
+        reference.check(model)
     except (KeyError, TypeError, ValueError) as error:
         raise TriageError(f"the bundle is malformed: {error}") from error
     return Bundle(content_id(body), manifest, model, reference, key)

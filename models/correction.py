@@ -30,8 +30,10 @@ class Inputs(NamedTuple):
 
     @classmethod
     def of(cls, readout: Readout) -> "Inputs":
-        dense = _DENSE_SCALE * np.pad(readout.traits, ((0, 0), (0, 1)), constant_values=1)
-        priors = SHARED_WEIGHT * np.clip(readout.logits, -SHARED_LIMIT, SHARED_LIMIT)
+        rows, traits = readout.traits.shape
+        dense = np.full((rows, traits + 1), _DENSE_SCALE, np.float32)
+        dense[:, :traits] *= readout.traits
+        priors = SHARED_WEIGHT * np.minimum(np.maximum(readout.logits, -SHARED_LIMIT), SHARED_LIMIT)
         return cls(*readout.vectors, dense, priors)
 
 
@@ -54,6 +56,21 @@ def apply(coefficients: Floats, inputs: Inputs, rows: Ints) -> Floats:
     for i, row in enumerate(rows):
         logits[i] = _logit(coefficients, inputs, row)
     return logits
+
+
+@kernel
+def apply_pair(pair: Floats, inputs: Inputs, rows: Ints, first: Floats, second: Floats) -> None:
+    """Write the logits under two corrections, the columns of `pair`, for the cache misses of one."""
+    bounds, buckets, values, dense, priors = inputs
+    for row in rows:
+        one = other = priors[row]
+        for at in range(np.uint64(bounds[row]), np.uint64(bounds[row + 1])):
+            one += pair[buckets[at], 0] * values[at]
+            other += pair[buckets[at], 1] * values[at]
+        for column in range(dense.shape[1]):
+            one += pair[BUCKETS + column, 0] * dense[row, column]
+            other += pair[BUCKETS + column, 1] * dense[row, column]
+        first[row], second[row] = one, other
 
 
 @inlined

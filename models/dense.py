@@ -1,28 +1,45 @@
-"""Small dense products whose rows do not depend on their batch.
+"""Small dense layers whose rows do not depend on their batch.
 
 BLAS sums in an order that follows the batch's size, so one alert could get two scores. It also
 starts threads, which cost more than they gain here.
 """
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from encoders.kernel import Floats, kernel
+from encoders.lanes import LANES, add_row
+from models.protocol import Tensors
 
 
-def product(rows: Floats, matrix: Floats) -> Floats:
-    """`rows @ matrix`."""
-    if matrix.ndim != 2 or rows.shape[1] != len(matrix):
-        raise ValueError(f"rows of {rows.shape[1]} do not fit a matrix of {matrix.shape}")
-    return _product(*(np.ascontiguousarray(array, np.float32) for array in (rows, matrix.T)))
+class Dense:
+    def __init__(self, weight: Floats, bias: Floats | None = None) -> None:
+        """`weight` has a row for each output, as in torch."""
+        self._outputs, unused = len(weight), (0, -len(weight) % LANES)
+        self._weight = np.ascontiguousarray(np.pad(weight.T, ((0, 0), unused)), np.float32)
+        self._bias = np.pad(np.zeros(len(weight), np.float32) if bias is None else bias, unused)
+
+    def __call__(self, rows: Floats) -> Floats:
+        return _affine(np.ascontiguousarray(rows), self._weight, self._bias)[:, : self._outputs]
+
+
+def layer(tensors: Tensors, name: str) -> Dense:
+    return Dense(tensors[f"{name}.weight"], tensors[f"{name}.bias"])
+
+
+def check_shapes(tensors: Tensors, shapes: Mapping[str, tuple[int, ...]]) -> None:
+    """The kernels do not check their indices."""
+    for name, shape in shapes.items():
+        if tensors[name].shape != shape:
+            raise ValueError(f"{name} has the wrong shape")
 
 
 @kernel
-def _product(rows: Floats, columns: Floats) -> Floats:
-    out = np.empty((len(rows), len(columns)), np.float32)
+def _affine(rows: Floats, weight: Floats, bias: Floats) -> Floats:
+    out = np.zeros((len(rows), len(bias)), np.float32)
     for row in range(len(rows)):
-        for column in range(len(columns)):
-            total = np.float32(0)
-            for at in range(rows.shape[1]):
-                total += rows[row, at] * columns[column, at]
-            out[row, column] = total
+        add_row(out, row, bias, 0, np.float32(1), len(bias))
+        for at in range(len(weight)):
+            add_row(out, row, weight, at, rows[row, at], len(bias))
     return out

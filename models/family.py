@@ -1,38 +1,65 @@
-"""Naming an alert's family: by the model where it has labels to go on, else by indicators."""
+"""Naming an alert's family: by labels where there are any to go on, else by indicators."""
 
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from encoders.kernel import Ints
 from models.concepts.automaton import Hits
-from models.concepts.indicators import Indicators
+from models.concepts.indicators import ENOUGH, Indicators
+from models.naming import Naming
 from models.novelty import Observed, Reference
 
+_TO_OVERRULE = 1.5 * ENOUGH
+"""In an alert that is wholly familiar. The stranger the alert, the less it takes."""
 
-def name_families(seen: Observed, references: Sequence[tuple[Reference, Ints]]) -> list[str | None]:
-    """Each reference comes with the rows that it serves.
 
-    The projection gives an unseen family the nearest name that it was trained on. So a concept
-    without labels overrules it, as does one that a user added.
-    """
-    indicators, projected = seen.indicators, seen.readout.families
-    chosen = np.where(projected < 0, -1, len(indicators.names) + projected)
-    for reference, rows in references:
-        weights = reference.weights(indicators)
-        indicated, _ = indicators.best(seen.hits, rows, weights.naming)
-        unlearnt = np.append(indicators.added | ~weights.labelled, False)
-        overrules = unlearnt[indicated] | (projected[rows] < 0)
-        chosen[rows[overrules]] = indicated[overrules]
-    return _names((*indicators.names, *seen.model.concepts), chosen)
+class Families:
+    """A classifier gives an unseen family the nearest name that it knows. So the indicators of a
+    concept without labels may overrule it, and those of one that a user added always do."""
+
+    def __init__(self, seen: Observed) -> None:
+        alerts = len(seen.attack)
+        self._seen = seen
+        self._own = np.full(alerts, None, object)
+        self._concept, self._unlabelled = np.full(alerts, -1), np.zeros(alerts, np.bool_)
+        self._strength, self._strangeness = np.zeros((2, alerts), np.float32)
+
+    def consult(self, reference: Reference, naming: Naming | None, rows: Ints) -> None:
+        """Take one entity's view of its rows, once `reference` has scored them."""
+        seen = self._seen
+        weights = reference.weights(seen.indicators)
+        concept, self._strength[rows] = seen.indicators.leaders(seen.hits, rows, weights.naming)
+        self._concept[rows], self._unlabelled[rows] = concept, weights.unlabelled[concept]
+        self._strangeness[rows] = reference.unfamiliarity(seen, rows)
+        if naming and naming.families:
+            self._own[rows] = naming.classify(seen.readout.vectors, rows)
+
+    def names(self) -> list[str | None]:
+        seen, concept, strength = self._seen, self._concept, self._strength
+        indicators, projected = seen.indicators, seen.readout.families
+        named = self._own.astype(np.bool_)
+        learnt = np.where(named, self._own, _names(seen.model.concepts, projected))
+        enough = strength >= ENOUGH
+        overrules = (
+            self._unlabelled
+            & (enough | (concept == indicators.best(seen.hits)))
+            & (strength >= _TO_OVERRULE * (1 - self._strangeness))
+        )
+        unopposed = np.append(indicators.added, False)[concept] | (~named & (projected < 0))
+        indicated = _names(indicators.names, concept)
+        chosen: list[str | None] = np.where(
+            overrules | (enough & unopposed), indicated, learnt
+        ).tolist()
+        return chosen
 
 
 def families_without_model(indicators: Indicators, hits: Hits) -> list[str | None]:
-    indicated, _ = indicators.best(hits, np.arange(len(hits.bounds) - 1), indicators.weights)
-    return _names(indicators.names, indicated)
-
-
-def _names(names: Sequence[str], indices: Ints) -> list[str | None]:
-    """The index -1 gives None."""
-    chosen: list[str | None] = np.array([*names, None], object)[indices].tolist()
+    chosen: list[str | None] = _names(indicators.names, indicators.best(hits)).tolist()
     return chosen
+
+
+def _names(names: Sequence[str], indices: Ints) -> NDArray[np.object_]:
+    """The index -1 gives None."""
+    return np.array([*names, None], object)[indices]

@@ -10,10 +10,12 @@ from encoders.flow import EncodedFlows
 from encoders.kernel import Floats, Ints
 from encoders.quantiles import FEATURES, Scale
 from models.binned import SHAPE, WIDTH, interpolate, sum_to_edges
+from models.dense import check_shapes, layer
 from models.protocol import Readout, Tensors
 
 BOTTLENECK = 16
 
+_LAYERS = ("bottleneck", "inner", "attack", "family", "decoder", "reconstruction")
 _NAMING_CHANCE = 0.5
 
 
@@ -45,12 +47,10 @@ class FlowModel:
     novelty_weights = MappingProxyType({"reconstruction": 1.0})
 
     def __init__(self, tensors: Tensors, concepts: Sequence[str]) -> None:
-        # The kernels do not check their indices.
-        for name, shape in (shapes(len(concepts)) | {"odds": (1,)}).items():
-            if tensors[name].shape != shape:
-                raise ValueError(f"{name} has the wrong shape")
+        check_shapes(tensors, shapes(len(concepts)) | {"odds": (1,)})
         self.concepts = concepts
-        self._tensors = tensors
+        self._odds = tensors["odds"]
+        self._layers = {name: layer(tensors, name) for name in _LAYERS}
         self._scale = scale_of(tensors)
         self._at_edges = sum_to_edges(tensors["first.weight"])
         centre = interpolate(self._scale.centre, self._at_edges)
@@ -71,7 +71,7 @@ class FlowModel:
         rebuilt = self._layer("reconstruction", np.maximum(self._layer("decoder", hidden), 0))
         return Readout(
             self._scale.vectors(logs, positions),
-            self._layer("attack", inner)[:, 0] + self._tensors["odds"],
+            self._layer("attack", inner)[:, 0] + self._odds,
             np.arange(len(logs)),
             hidden,
             signals={"reconstruction": np.abs(rebuilt - self._scale.standardise(logs)).mean(1)},
@@ -86,4 +86,4 @@ class FlowModel:
         return np.where((best < len(self.concepts)) & (chance > _NAMING_CHANCE), best, -1)
 
     def _layer(self, name: str, inputs: Floats) -> Floats:
-        return inputs @ self._tensors[f"{name}.weight"].T + self._tensors[f"{name}.bias"]
+        return np.ascontiguousarray(self._layers[name](inputs))

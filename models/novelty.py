@@ -1,65 +1,68 @@
 """The zero-day score: how much stranger an alert is than known traffic, as a percentile."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from alerts.label import Label
 from encoders.encoded import Encoded
 from encoders.kernel import Bools, Floats, Ints
+from models import surprise
+from models.classes import classes_of
 from models.concepts.automaton import Hits
 from models.concepts.catalogue import catalogue
 from models.concepts.indicators import Indicators, compiled
 from models.concepts.sightings import Sightings, Weights
 from models.protocol import Model, Readout, Tensors
-from models.surprise import KNOTS, scale_of, surprises
-from models.templates import Classes, Templates, classes_of
+from models.templates import Templates
 
 FEWEST_KNOWN = 100
 """With fewer labels than this an entity borrows the bundle's reference."""
 
-_FEWEST_OF_A_VERDICT = 30
 _CROSS_CHECKS = 5
 _UNRANKED = 0.5
-_FUSED = "fused"
 
 Parts = dict[str, Floats]
 
 
-class Observed(NamedTuple):
-    """A batch as the model and the indicators see it."""
+class Observed:
+    """A batch as the model and the indicators see it. `attack` is each alert's verdict."""
 
-    model: Model
-    readout: Readout
-    indicators: Indicators
-    hits: Hits
-    attack: Bools
-    """Each alert's verdict. An alert is ranked among the labels that share it."""
+    def __init__(
+        self, model: Model, readout: Readout, indicators: Indicators, hits: Hits, attack: Bools
+    ) -> None:
+        self.model, self.readout, self.attack = model, readout, attack
+        self.indicators, self.hits = indicators, hits
+        self.weights = np.array(list(model.novelty_weights.values()), np.float32)
+        self.values = np.zeros((len(self.weights), len(attack)), np.float32)
+        self.parts: Parts = dict(zip(model.novelty_weights, self.values, strict=True))
+        """The rows of `values` by name: the model's signals, and what references write here."""
+        for name, signal in readout.signals.items():
+            self.parts[name][:] = signal
 
 
 class Reference:
     """Known traffic, summed up so that an alert can be ranked against it. It may be empty.
 
-    Raises KeyError or ValueError if the tensors are amiss.
+    Raises KeyError, TypeError or ValueError if the tensors are amiss.
     """
 
     def __init__(self, tensors: Tensors) -> None:
         self.tensors = tensors
-        self._scales = _group(tensors, "scale")
-        self._classes = Classes(**_group(tensors, "classes")) if tensors else None
-        self._sightings = Sightings(**_group(tensors, "sightings")) if tensors else None
-        stored = _group(tensors, "templates")
-        self._templates = Templates.from_tensors(**stored) if stored else None
+        sightings, templates = _group(tensors, "sightings"), _group(tensors, "templates")
+        self._sightings = Sightings(**sightings) if sightings else None
+        self._templates = Templates.from_tensors(**templates) if templates else None
         self._weights: tuple[Indicators, Weights] | None = None
-        # The kernels do not check their indices.
-        if any(scale.shape != (2, KNOTS + 1) for scale in self._scales.values()):
-            raise ValueError("a scale of the zero-day reference has the wrong shape")
-        if stored and len(stored["sizes"]) != len(tensors["classes.means"]):
-            raise ValueError("the zero-day reference's classes and templates differ in number")
+        self._scales = tensors.get("scales", np.empty((0, *surprise.SCALE_SHAPE), np.float32))
+        """One for each of the model's parts, in order, and last one for their fusion."""
 
     def __bool__(self) -> bool:
         return bool(self.tensors)
+
+    def check(self, model: Model) -> None:
+        """The kernels do not check their indices."""
+        if self and self._scales.shape != (len(model.novelty_weights) + 1, *surprise.SCALE_SHAPE):
+            raise ValueError("the zero-day reference does not fit the model")
 
     @classmethod
     def fit(cls, model: Model, encoded: Encoded, labels: Sequence[Label]) -> "Reference":
@@ -72,100 +75,63 @@ class Reference:
         hits = indicators.find(encoded.text, [label.alert for label in labels])
         attack = np.array([label.attack for label in labels], np.bool_)
         seen = Observed(model, model.read(encoded), indicators, hits, attack)
-        classes = classes_of(labels)
-        space = _prefixed("classes", vars(Classes.fit(seen.readout.hidden, classes, attack)))
+        _, classes = classes_of(labels)
 
         def summary(chosen: Bools) -> Tensors:
             sightings = Sightings.count(indicators, hits, labels, chosen)
-            tensors = space | _prefixed("sightings", vars(sightings))
-            if "atypical" in model.novelty_weights:
-                templates = Templates.fit(seen.readout.vectors, classes, chosen)
+            tensors = _prefixed("sightings", vars(sightings))
+            if "atypical" in seen.parts:
+                templates = Templates.fit(seen.readout, classes, attack, chosen)
                 tensors |= _prefixed("templates", templates.to_tensors())
             return tensors
 
-        parts = {name: np.empty(len(labels), np.float32) for name in model.novelty_weights}
         checks = np.array([(label.episode >> 32) % _CROSS_CHECKS for label in labels])
         for check in np.unique(checks):
-            rows = np.flatnonzero(checks == check)
-            for name, values in cls(summary(checks != check)).parts(seen, rows).items():
-                parts[name][rows] = values
-        scales = {name: _scales(values, attack) for name, values in parts.items()}
-        scales[_FUSED] = _scales(_fuse(model, scales, parts, attack), attack)
-        return cls(summary(np.ones_like(attack)) | _prefixed("scale", scales))
+            cls(summary(checks != check))._measure(seen, np.flatnonzero(checks == check))
+        scales = np.array([surprise.scale_of(values, attack) for values in seen.values])
+        fused = surprise.fuse(scales, seen.weights, seen.values, attack, np.arange(len(labels)))
+        scales = np.array([*scales, surprise.scale_of(fused, attack)])
+        return cls(summary(np.ones_like(attack)) | {"scales": scales})
 
-    def parts(self, seen: Observed, rows: Ints) -> Parts:
-        """The model's signs of novelty for some rows, each in its own unit."""
-        model, readout, attack = seen.model, seen.readout, seen.attack[rows]
-        parts = {name: values[rows] for name, values in readout.signals.items()}
-        weights = self.weights(seen.indicators)
-        _, in_benign = seen.indicators.best(seen.hits, rows, weights.in_benign)
-        _, in_attack = seen.indicators.best(seen.hits, rows, weights.in_attack)
-        parts["indicators"] = np.where(attack, in_attack, in_benign)
-        if self._classes:
-            hidden = readout.hidden[rows]
-            nearest = self._classes.nearest(hidden, attack)
-            if "distance" in model.novelty_weights:
-                parts["distance"] = self._classes.distance(hidden, nearest)
-            if self._templates:
-                compared = self._templates.compare(readout.vectors, rows, nearest)
-                parts["atypical"], parts["unfamiliar"] = compared
-        return {name: parts[name] for name in model.novelty_weights if name in parts}
-
-    def zds(self, model: Model, parts: Parts, attack: Bools) -> Floats:
-        if not self._scales:
-            return np.full(len(attack), _UNRANKED, np.float32)
-        fused = _fuse(model, self._scales, parts, attack)
-        return self.percentiles({_FUSED: fused}, attack)[_FUSED]
+    def zds(self, seen: Observed, rows: Ints) -> Floats:
+        """Of some rows. It also fills in their `seen.parts`."""
+        self._measure(seen, rows)
+        if not self:
+            return np.full(len(rows), _UNRANKED, np.float32)
+        fused = surprise.fuse(self._scales, seen.weights, seen.values, seen.attack, rows)
+        return surprise.percentiles(self._scales[-1], fused, seen.attack[rows])
 
     def percentiles(self, parts: Parts, attack: Bools) -> Parts:
         """Each part alone, as the share of known traffic that is lower."""
         return {
-            name: -np.expm1(-surprises(self._scales[name], attack.astype(np.int64), values))
-            for name, values in parts.items()
-            if name in self._scales
+            name: surprise.percentiles(scale, values, attack)
+            for (name, values), scale in zip(parts.items(), self._scales, strict=False)
         }
+
+    def unfamiliarity(self, seen: Observed, rows: Ints) -> Floats | float:
+        """The share of known traffic that has fewer features which its class lacks."""
+        if not self._templates or "unfamiliar" not in seen.parts:
+            return 0.0
+        scale = self._scales[list(seen.parts).index("unfamiliar")]
+        return surprise.percentiles(scale, seen.parts["unfamiliar"][rows], seen.attack[rows])
 
     def weights(self, indicators: Indicators) -> Weights:
         cached = self._weights
         if cached is None or cached[0] is not indicators:
-            weights = (
-                self._sightings.weights(indicators)
-                if self._sightings
-                else Weights.plain(indicators)
-            )
+            known = self._sightings
+            weights = known.weights(indicators) if known else Weights.plain(indicators)
             cached = self._weights = indicators, weights
         return cached[1]
 
-
-def zero_day_scores(
-    seen: Observed, references: Sequence[tuple[Reference, Ints]]
-) -> tuple[Floats, Parts]:
-    """Each alert's `zds` and its parts. Each reference comes with the rows that it serves."""
-    zds = np.empty(len(seen.attack), np.float32)
-    parts = {name: np.zeros_like(zds) for name in seen.model.novelty_weights}
-    for reference, rows in references:
-        own = reference.parts(seen, rows)
-        zds[rows] = reference.zds(seen.model, own, seen.attack[rows])
-        for name, values in own.items():
-            parts[name][rows] = values
-    return zds, parts
-
-
-def _fuse(model: Model, scales: Tensors, parts: Parts, attack: Bools) -> Floats:
-    verdicts = attack.astype(np.int64)
-    fused = np.zeros(len(attack), np.float32)
-    for name, weight in model.novelty_weights.items():
-        if weight:
-            fused += weight * surprises(scales[name], verdicts, parts[name])
-    return fused
-
-
-def _scales(values: Floats, attack: Bools) -> Floats:
-    """One for benign alerts and one for attacks. A verdict with too few labels uses them all."""
-    groups = (values[~attack], values[attack])
-    return np.array(
-        [scale_of(own if len(own) >= _FEWEST_OF_A_VERDICT else values) for own in groups]
-    )
+    def _measure(self, seen: Observed, rows: Ints) -> None:
+        parts, indicators = seen.parts, seen.indicators
+        if "indicators" in parts:
+            weights = self.weights(indicators).novelty
+            indicators.strengths(seen.hits, rows, weights, seen.attack, parts["indicators"])
+        if self._templates and "atypical" in parts:
+            self._templates.compare(
+                seen.readout, seen.attack, rows, parts["atypical"], parts["unfamiliar"]
+            )
 
 
 def _prefixed(prefix: str, tensors: Mapping[str, Floats]) -> Tensors:

@@ -6,14 +6,26 @@ from types import MappingProxyType
 import numpy as np
 
 from encoders.kernel import Floats, Ints, kernel
+from encoders.lanes import add_row, aligned
 from encoders.payload import EncodedPayloads
-from encoders.vectors import BUCKETS, Buckets, weigh
+from encoders.vectors import BUCKETS, SUMS, Buckets, embed_row, weigh
 from models.concepts.prototypes import DIMENSIONS
 from models.concepts.space import ConceptSpace
+from models.dense import check_shapes, layer
 from models.protocol import Readout, Tensors
 
 WIDTH = 32
 """Of the first layer. Its first column is also a linear term of the logit."""
+
+SHAPES: Mapping[str, tuple[int, ...]] = {
+    "first.weight": (BUCKETS, WIDTH),
+    "first.bias": (WIDTH,),
+    "inner.weight": (WIDTH, WIDTH),
+    "inner.bias": (WIDTH,),
+    "attack.weight": (1, WIDTH),
+    "attack.bias": (1,),
+}
+"""Of the trained tensors."""
 
 
 class PayloadModel:
@@ -30,22 +42,23 @@ class PayloadModel:
     )
 
     def __init__(self, tensors: Tensors, concepts: Sequence[str]) -> None:
-        # The kernels do not check their indices.
-        if tensors["first.weight"].shape != (BUCKETS, WIDTH) or tensors["idf"].shape != (BUCKETS,):
-            raise ValueError("the first layer has the wrong shape")
-        described = [tensors[name] for name in ("prototypes", "disagreement", "family_labels")]
-        if any(len(tensor) != len(concepts) for tensor in described):
-            raise ValueError("the concepts and their prototypes differ in number")
-        self._space = ConceptSpace(*described)
+        described = {
+            "prototypes": (len(concepts), DIMENSIONS),
+            "disagreement": (len(concepts),),
+            "family_labels": (len(concepts),),
+        }
+        check_shapes(tensors, {**SHAPES, **described, "idf": (BUCKETS,)})
         self.concepts = concepts
-        self._tensors = tensors
+        self._space = ConceptSpace(*(tensors[name] for name in described))
+        self._idf, self._bias = tensors["idf"], tensors["first.bias"]
+        self._table = aligned(tensors["first.weight"])
+        self._inner, self._attack = layer(tensors, "inner"), layer(tensors, "attack")
 
     def read(self, encoded: EncodedPayloads) -> Readout:
-        tensors, alerts = self._tensors, len(encoded.fingerprints)
-        vectors = weigh(encoded.bounds, encoded.buckets, tensors["idf"])
-        first = embed(*vectors, tensors["first.weight"]) + tensors["first.bias"]
-        inner = np.maximum(self._layer("inner", first), 0)
-        logits = first[:, 0] + self._layer("attack", inner)[:, 0]
+        alerts = len(encoded.fingerprints)
+        vectors = weigh(encoded.bounds, encoded.buckets, self._idf)
+        first = embed(*vectors, self._table) + self._bias
+        logits = first[:, 0] + self._attack(np.maximum(self._inner(first), 0))[:, 0]
 
         projection = first[:, -DIMENSIONS:]
         families, signals = self._space.locate(projection[:alerts])
@@ -53,20 +66,13 @@ class PayloadModel:
             vectors, logits, encoded.owners, first[:alerts], signals, families, projection
         )
 
-    def _layer(self, name: str, inputs: Floats) -> Floats:
-        return inputs @ self._tensors[f"{name}.weight"].T + self._tensors[f"{name}.bias"]
-
 
 @kernel
 def embed(bounds: Ints, buckets: Buckets, values: Floats, table: Floats) -> Floats:
     """Each sparse row times `table`, which is `WIDTH` wide."""
-    out = np.empty((len(bounds) - 1, WIDTH), np.float32)
+    out = np.zeros((len(bounds) - 1, WIDTH), np.float32)
+    sums = np.empty((SUMS, WIDTH), np.float32)
     for row in range(len(out)):
-        total = np.zeros(WIDTH, np.float32)
-        for at in range(np.uint64(bounds[row]), np.uint64(bounds[row + 1])):
-            bucket, value = buckets[at], values[at]
-            for column in range(WIDTH):
-                total[column] += value * table[bucket, column]
-        for column in range(WIDTH):
-            out[row, column] = total[column]
+        embed_row(bounds, buckets, values, row, table, sums, WIDTH)
+        add_row(out, row, sums, 0, np.float32(1), WIDTH)
     return out

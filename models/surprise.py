@@ -1,18 +1,27 @@
 """Puts unlike measures on one scale: minus the log of the share of known values at least as high.
 
 Unlike a rank, it keeps growing in the far tail, where zero-days lie, and sums of it weigh evidence.
+A scale has a row for each verdict: an alert is ranked among the labels that share its own.
 """
 
 import numpy as np
 
-from encoders.kernel import Floats, Ints, inlined, kernel
+from encoders.kernel import Bools, Floats, Ints, inlined, kernel
 
 KNOTS = 48
+SCALE_SHAPE = (2, KNOTS + 1)
 
+_FEWEST_OF_A_VERDICT = 30
 _LEAST_SPREAD = 0.02
 
 
-def scale_of(known: Floats) -> Floats:
+def scale_of(known: Floats, attack: Bools) -> Floats:
+    """A verdict with too few values of its own uses them all."""
+    groups = (known[~attack], known[attack])
+    return np.array([_knots(own if len(own) >= _FEWEST_OF_A_VERDICT else known) for own in groups])
+
+
+def _knots(known: Floats) -> Floats:
     """Known values at evenly spaced surprises, followed by the surprise of the highest."""
     top = np.log(len(known) + 1)
     shares = 1 - np.exp(-np.linspace(0, top, KNOTS))
@@ -21,12 +30,23 @@ def scale_of(known: Floats) -> Floats:
 
 
 @kernel
-def surprises(scales: Floats, which: Ints, values: Floats) -> Floats:
-    """The surprise of `values[i]` on the scale `scales[which[i]]`."""
-    out = np.empty(len(values), np.float32)
-    for i in range(len(values)):
-        out[i] = _surprise(scales[which[i]], values[i])
-    return out
+def fuse(scales: Floats, weights: Floats, parts: Floats, attack: Bools, rows: Ints) -> Floats:
+    """The weighted sum of each row's surprises. The first three have an item for each part."""
+    fused = np.zeros(len(rows), np.float32)
+    for part in np.flatnonzero(weights):
+        for i, row in enumerate(rows):
+            scale = scales[part, np.int64(attack[row])]
+            fused[i] += weights[part] * _surprise(scale, parts[part, row])
+    return fused
+
+
+@kernel
+def percentiles(scale: Floats, values: Floats, attack: Bools) -> Floats:
+    """The share of known values that is lower than each."""
+    shares = np.empty(len(values), np.float32)
+    for i, value in enumerate(values):
+        shares[i] = -np.expm1(-_surprise(scale[np.int64(attack[i])], value))
+    return shares
 
 
 @inlined

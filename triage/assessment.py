@@ -11,8 +11,8 @@ from models import correction
 from models.bundle import Bundle
 from models.concepts.automaton import Hits
 from models.concepts.indicators import Indicators
-from models.family import name_families
-from models.novelty import Observed, Parts, zero_day_scores
+from models.family import Families
+from models.novelty import Observed, Parts
 from triage.profile import Profile
 
 _DECIDED_LOGIT = 3.0
@@ -54,16 +54,12 @@ def assess(
     inputs = correction.Inputs.of(readout)
     logits, blind = readout.logits.copy(), np.full_like(readout.logits, np.inf)
     cluster, flags = np.full(alerts, -1), np.zeros(alerts, np.uint8)
-    references = []
-
-    for profile, passages in zip(profiles, _rows_of(owner[readout.owners]), strict=True):
-        rows = passages[passages < alerts]
-        references.append(((profile and profile.reference) or bundle.reference, rows))
+    rows_of, passages_of = _rows_of(owner), _rows_of(owner[readout.owners])
+    for profile, rows, passages in zip(profiles, rows_of, passages_of, strict=True):
         if profile:
-            logits[passages] = correction.apply(profile.correction, inputs, passages)
-            blind[passages] = correction.apply(profile.blind_correction, inputs, passages)
+            correction.apply_pair(profile.corrections, inputs, passages, logits, blind)
             cluster[rows] = profile.filter.match(vectors, readout.families, rows)
-            flags[rows] = profile.precedents.find(encoded.fingerprints[rows])
+            flags[rows] = profile.precedents.find(encoded.fingerprints, rows)
 
     def flagged(flag: int) -> Bools:
         return (flags & flag) > 0
@@ -73,16 +69,20 @@ def assess(
         np.where(flagged(precedents.DECIDED_BENIGN), -_DECIDED_LOGIT, np.inf),
     )
     seen = Observed(bundle.model, readout, indicators, hits, attack=logit >= 0)
-    zds, parts = zero_day_scores(seen, references)
+    zds, families = np.empty(alerts, np.float32), Families(seen)
+    for profile, rows in zip(profiles, rows_of, strict=True):
+        reference = (profile and profile.reference) or bundle.reference
+        zds[rows] = reference.zds(seen, rows)
+        families.consult(reference, profile and profile.naming, rows)
     return Scores(
         logit,
         np.where(flagged(precedents.ONCE_AN_ATTACK), np.inf, readout.worst(blind)),
         zds,
-        parts,
+        seen.parts,
         cluster,
         confusing=flagged(precedents.DISPUTED) | ((cluster >= 0) & ~flagged(precedents.SETTLED)),
         cleared=flagged(precedents.DECIDED_BENIGN),
-        families=name_families(seen, references),
+        families=families.names(),
     )
 
 

@@ -11,6 +11,7 @@ from filters.clustering import Trial, find_clusters
 from filters.precedents import DISPUTED, Precedents
 from models import correction
 from models.bundle import Bundle
+from models.naming import Naming
 from models.novelty import FEWEST_KNOWN, Reference
 from models.padding import padded_copies
 from models.protocol import Readout
@@ -45,9 +46,12 @@ def fit_profile(bundle: Bundle, labels: Sequence[Label]) -> Profile:
         int(np.count_nonzero(precedents.flags & DISPUTED)),
         tuple(clusters),
     )
-    full = lessons.fit(np.ones_like(lessons.attack))
+    corrections = np.column_stack([lessons.fit(np.ones_like(lessons.attack)), blind])
+    naming = Naming.fit(lessons.readout.vectors, labels)
     rule_ids = frozenset(filter(None, (label.alert.details.rule_id for label in labels)))
-    return Profile(summary, full, blind, confusing, precedents, certificate, reference, rule_ids)
+    return Profile(
+        summary, corrections, naming, confusing, precedents, certificate, reference, rule_ids
+    )
 
 
 def _reference(bundle: Bundle, known: Sequence[Label]) -> Reference:

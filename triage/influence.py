@@ -72,7 +72,9 @@ def _search(bundle: Bundle, alert: Alert, logits: Logits, toward: int) -> Influe
         # The entity's score is capped, and pinned for decided content. The shared one still moves.
         variants = [without(gone) for gone in trials]
         readout = bundle.read(variants)
-        return toward * (logits(variants) + readout.worst(readout.logits) / 2)
+        return toward * np.add(
+            logits(variants), readout.worst(readout.logits) / 2, dtype=np.float32
+        )
 
     runs = _runs(alert.content)
     gone = np.zeros(len(content), np.bool_)

@@ -12,6 +12,7 @@ from filters.budget import Certificate
 from filters.clustering import Cluster
 from filters.clusters import Filter
 from filters.precedents import Precedents
+from models.naming import Naming
 from models.novelty import Reference
 from models.packing import content_id, pack, unpack
 
@@ -33,15 +34,16 @@ class _Note(Struct):
     format: int
     summary: Summary
     rule_ids: list[str]
+    families: tuple[str | None, ...]
 
 
 @dataclass(frozen=True, eq=False)
 class Profile:
     summary: Summary
-    correction: Floats
-    """Fitted to every label. It gives `p_attack`."""
-    blind_correction: Floats
-    """Fitted without the certify fold, which can so test the closing score that it gives."""
+    corrections: Floats
+    """Two columns. The first is fitted to every label, and gives `p_attack`. The second is blind
+    to the certify fold, which can so test the closing score that it gives."""
+    naming: Naming
     filter: Filter
     precedents: Precedents
     certificate: Certificate
@@ -60,8 +62,9 @@ class Profile:
 
     def to_bytes(self) -> bytes:
         return pack(
-            _Note(FORMAT, self.summary, sorted(self.rule_ids)),
-            corrections={"full": self.correction, "blind": self.blind_correction},
+            _Note(FORMAT, self.summary, sorted(self.rule_ids), self.naming.families),
+            corrections={"both": self.corrections},
+            naming={"buckets": self.naming.buckets, "weights": self.naming.weights},
             filter=asdict(self.filter),
             precedents=vars(self.precedents),
             certificate=vars(self.certificate),
@@ -76,8 +79,8 @@ class Profile:
                 raise ValueError(f"it has format {note.format}; this release reads {FORMAT}")
             return cls(
                 note.summary,
-                groups["corrections"]["full"],
-                groups["corrections"]["blind"],
+                groups["corrections"]["both"],
+                Naming(note.families, **groups["naming"]),
                 Filter(**groups["filter"]),
                 Precedents(**groups["precedents"]),
                 Certificate(**groups["certificate"]),

@@ -7,7 +7,7 @@ from zlib import crc32
 import numpy as np
 
 from alerts.alert import Alert
-from encoders.kernel import Bools, Floats, Ints, kernel
+from encoders.kernel import Bools, Floats, Ints, inlined, kernel
 from encoders.normalise import normalise
 from encoders.text import Text
 from models.concepts.automaton import Automaton, Hits
@@ -17,7 +17,7 @@ from models.concepts.spelling import spell
 ENOUGH = 1.0
 """The strength at which a concept is named: one indicator, or three hints."""
 
-_HINT = 0.34
+HINT = 0.34
 # Between equals, the concept that explains more of the text wins.
 _PER_SYMBOL = 0.002
 
@@ -28,7 +28,7 @@ class Indicators:
         entries = {
             (owner, spell(string)): (string, weight)
             for owner, concept in enumerate(concepts)
-            for strings, weight in ((concept.hints, _HINT), (concept.indicators, ENOUGH))
+            for strings, weight in ((concept.hints, HINT), (concept.indicators, ENOUGH))
             for string in strings
         }
         self.strings = tuple(string for string, _ in entries.values())
@@ -60,9 +60,20 @@ class Indicators:
         found = self.find(normalise([content]), [alert]).found
         return [(self.names[self.owners[index]], self.strings[index]) for index in found]
 
-    def best(self, hits: Hits, rows: Ints, weights: Floats) -> tuple[Ints, Floats]:
-        """Each row's strongest concept, or -1 if it is not strong enough, and that strength."""
-        return _best(*hits, rows, self.owners, weights, self.added)
+    def best(self, hits: Hits) -> Ints:
+        """Each alert's strongest concept, or -1 if it is not strong enough."""
+        concepts, strengths = self.leaders(hits, np.arange(len(hits.bounds) - 1), self.weights)
+        return np.where(strengths >= ENOUGH, concepts, -1)
+
+    def leaders(self, hits: Hits, rows: Ints, weights: Floats) -> tuple[Ints, Floats]:
+        """Each row's strongest concept by these weights, or -1 if it has none, and its strength."""
+        return _leaders(*hits, rows, self.owners, weights, self.added)
+
+    def strengths(
+        self, hits: Hits, rows: Ints, weights: Floats, attack: Bools, out: Floats
+    ) -> None:
+        """Write how strong each row's strongest concept is, by the weights of its verdict."""
+        _strengths(*hits, rows, self.owners, weights, self.added, attack, out)
 
 
 def tags(names: Sequence[str]) -> Floats:
@@ -93,22 +104,46 @@ def _joined(
 
 
 @kernel
-def _best(
+def _leaders(
     bounds: Ints, found: Ints, rows: Ints, owners: Ints, weights: Floats, added: Bools
 ) -> tuple[Ints, Floats]:
-    best = np.full(len(rows), -1, np.int64)
-    strengths = np.zeros(len(rows), np.float32)
+    concepts, strengths = np.empty(len(rows), np.int64), np.empty(len(rows), np.float32)
     sums = np.zeros(len(added), np.float32)
     for i, row in enumerate(rows):
-        for at in range(bounds[row], bounds[row + 1]):
-            sums[owners[found[at]]] += weights[found[at]]
-        leader = (False, np.float32(0))
-        for at in range(bounds[row], bounds[row + 1]):
-            concept = owners[found[at]]
-            enough = sums[concept] >= ENOUGH
-            claim = (added[concept] and enough, sums[concept])
-            if claim > leader:
-                leader, best[i] = claim, concept if enough else -1
-            sums[concept] = 0
-        strengths[i] = leader[1]
-    return best, strengths
+        own = found[bounds[row] : bounds[row + 1]]
+        concepts[i], strengths[i] = _leader(own, owners, weights, added, sums)
+    return concepts, strengths
+
+
+@kernel
+def _strengths(
+    bounds: Ints,
+    found: Ints,
+    rows: Ints,
+    owners: Ints,
+    weights: Floats,
+    added: Bools,
+    attack: Bools,
+    out: Floats,
+) -> None:
+    sums = np.zeros(len(added), np.float32)
+    for row in rows:
+        own = found[bounds[row] : bounds[row + 1]]
+        _, out[row] = _leader(own, owners, weights[np.int64(attack[row])], added, sums)
+
+
+@inlined
+def _leader(
+    found: Ints, owners: Ints, weights: Floats, added: Bools, sums: Floats
+) -> tuple[int, np.float32]:
+    """The strongest concept, and its strength. `sums` is all zeros before and after."""
+    for hit in found:
+        sums[owners[hit]] += weights[hit]
+    leader, best = -1, (False, np.float32(0))
+    for hit in found:
+        concept = owners[hit]
+        claim = (added[concept] and sums[concept] >= ENOUGH, sums[concept])
+        if claim > best:
+            leader, best = concept, claim
+        sums[concept] = 0
+    return leader, best[1]

@@ -9,30 +9,32 @@ import numpy as np
 from alerts.label import Label
 from encoders.kernel import Bools, Floats
 from models.concepts.automaton import Hits
-from models.concepts.indicators import ENOUGH, Indicators, tags
+from models.concepts.indicators import ENOUGH, HINT, Indicators, tags
 
 FEWEST_TO_LEARN = 5
 """With fewer labels than this, a family is still left to its indicators."""
 
 _TOLERATED_STRAYS = 2
-_UNSEEN_HINT = 1.0
+_NEVER_ORDINARY = 1e6
+"""A user has said that this string is an attack, which makes any benign alert with it novel."""
 
 
 class Weights(NamedTuple):
     """What each indicator counts for."""
 
     naming: Floats
-    in_benign: Floats
-    """As a sign of novelty in an alert that is called benign."""
-    in_attack: Floats
-    labelled: Bools
-    """For each concept, whether it has labels."""
+    novelty: Floats
+    """As a sign of novelty: a row for an alert that is called benign, and one for an attack."""
+    unlabelled: Bools
+    """For each concept, whether labels lack it; and last a False, for the concept -1."""
 
     @classmethod
     def plain(cls, indicators: Indicators) -> "Weights":
         """Where there are no labels to go on."""
         weights = indicators.weights
-        return cls(weights, weights, weights, np.ones_like(indicators.added))
+        return cls(
+            weights, np.array([weights, weights]), np.append(np.zeros_like(indicators.added), False)
+        )
 
 
 @dataclass(frozen=True)
@@ -73,9 +75,12 @@ class Sightings:
         anywhere, benign, strays = counts.T
         labelled = np.isin(indicators.concept_tags, self.families)
 
-        plain = indicators.weights
-        unseen = np.where(anywhere == 0, plain + (plain < ENOUGH) * (_UNSEEN_HINT - 0.34), plain)
+        plain, added = indicators.weights, indicators.added[indicators.owners]
+        # A hint that no label holds is as telling as an indicator.
+        unseen = np.where(anywhere == 0, plain + (plain < ENOUGH) * (ENOUGH - HINT), plain)
         naming = unseen * np.minimum(1, _TOLERATED_STRAYS / np.maximum(strays, 1))
-        naming = np.where(indicators.added[indicators.owners], plain, naming)
+        naming = np.where(added, plain, naming)
         in_attack = plain / (1 + anywhere) * ~labelled[indicators.owners]
-        return Weights(naming.astype(np.float32), plain / (1 + benign), in_attack, labelled)
+        in_benign = np.where(added & (plain >= ENOUGH), _NEVER_ORDINARY, plain / (1 + benign))
+        novelty = np.array([in_benign, in_attack], np.float32)
+        return Weights(naming.astype(np.float32), novelty, np.append(~labelled, False))

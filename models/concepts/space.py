@@ -2,10 +2,12 @@
 
 import numpy as np
 
-from encoders.kernel import Floats, Ints
+from encoders.kernel import Floats, Ints, kernel
+from models.dense import Dense
 
 TRI_LLM_LAMBDA = 0.5
 
+_SIGNALS = ("dissimilarity", "disagreement", "tri_llm")
 _NAMING_SIMILARITY = 0.7
 _NAMING_LENGTH = 0.5
 
@@ -13,24 +15,37 @@ _NAMING_LENGTH = 0.5
 class ConceptSpace:
     def __init__(self, prototypes: Floats, disagreement: Floats, labels: Floats) -> None:
         """`labels` counts each concept's training labels."""
-        self._axes = np.ascontiguousarray(prototypes.T)
+        self._onto_prototypes = Dense(prototypes)
         self._disagreement = disagreement
-        self._untrained = np.where(labels > 0, 0, -2).astype(np.float32)
+        self._trained = np.flatnonzero(labels > 0)
 
     def locate(self, projection: Floats) -> tuple[Ints, dict[str, Floats]]:
         """The trained concept that each row lies on, or -1, and the signals."""
-        rows = np.arange(len(projection))
-        length = np.maximum(np.linalg.norm(projection, axis=1), 1e-6)
-        similarities = projection / length[:, None] @ self._axes
-        nearest = similarities.argmax(axis=1)
-        trained = (similarities + self._untrained).argmax(axis=1)
-        similarity = similarities[rows, trained] + self._untrained[trained]
-        disagreement = self._disagreement[nearest]
-        signals = {
-            "dissimilarity": 1 - similarity,
-            "disagreement": disagreement,
-            "tri_llm": TRI_LLM_LAMBDA * disagreement
-            + (1 - TRI_LLM_LAMBDA) * (1 - similarities[rows, nearest]),
-        }
-        named = (similarity > _NAMING_SIMILARITY) & (length > _NAMING_LENGTH)
-        return np.where(named, trained, -1), signals
+        projection = np.ascontiguousarray(projection)
+        products = np.ascontiguousarray(self._onto_prototypes(projection))
+        families, signals = _locate(projection, products, self._trained, self._disagreement)
+        return families, dict(zip(_SIGNALS, signals, strict=True))
+
+
+@kernel
+def _locate(
+    projection: Floats, products: Floats, trained: Ints, disagreement: Floats
+) -> tuple[Ints, Floats]:
+    families = np.full(len(projection), -1)
+    signals = np.empty((len(_SIGNALS), len(projection)), np.float32)
+    for row in range(len(projection)):
+        squares = 1e-12
+        for value in projection[row]:
+            squares += value * value
+        length, family, similarity = np.sqrt(squares), -1, -1.0
+        for concept in trained:
+            if products[row, concept] > similarity * length:
+                family, similarity = concept, products[row, concept] / length
+        if similarity > _NAMING_SIMILARITY and length > _NAMING_LENGTH:
+            families[row] = family
+        nearest = products[row].argmax()
+        gap = 1 - products[row, nearest] / length
+        signals[0, row] = 1 - similarity
+        signals[1, row] = disagreement[nearest]
+        signals[2, row] = TRI_LLM_LAMBDA * disagreement[nearest] + (1 - TRI_LLM_LAMBDA) * gap
+    return families, signals

@@ -11,15 +11,15 @@ from alerts.alert import Kind
 from alerts.label import Label
 from encoders.kernel import Floats, Ints
 from encoders.key import Key
+from encoders.lanes import aligned
 from encoders.payload import encode
 from encoders.vectors import BUCKETS, Vectors, weigh
 from models.concepts.prototypes import DIMENSIONS, Prototypes
 from models.padding import padded_copies
-from models.payload import WIDTH
+from models.payload import SHAPES, WIDTH
 from models.protocol import Measures, Tensors
 from models.training import sparse
 
-INNER_WIDTH = 32
 BATCH = 192
 FEWEST_STEPS = 8
 HEAD_RATE = 0.002
@@ -74,14 +74,9 @@ class PayloadLearner:
     def initial(self, constants: Tensors, seed: int) -> Tensors:
         random = np.random.default_rng(seed)
         # The first layer starts at zero, so a bucket that nobody has seen says nothing.
-        weights = {
-            "first.weight": np.zeros((BUCKETS, WIDTH), np.float32),
-            "first.bias": np.zeros(WIDTH, np.float32),
-        }
-        for name, inputs, outputs in (("inner", WIDTH, INNER_WIDTH), ("attack", INNER_WIDTH, 1)):
-            spread = inputs**-0.5
-            weights[f"{name}.weight"] = random.normal(0, spread, (outputs, inputs)).astype("f4")
-            weights[f"{name}.bias"] = np.zeros(outputs, np.float32)
+        weights = {name: np.zeros(shape, np.float32) for name, shape in SHAPES.items()}
+        for name in ("inner.weight", "attack.weight"):
+            weights[name] = random.normal(0, WIDTH**-0.5, SHAPES[name]).astype(np.float32)
         return weights
 
     def prepare(self, labels: Sequence[Label], constants: Tensors, seed: int) -> Examples:
@@ -100,7 +95,7 @@ class PayloadLearner:
         )
 
     def train(self, weights: Tensors, examples: Examples, seed: int) -> Tensors:
-        table = weights["first.weight"].copy()
+        table = aligned(weights["first.weight"])
         head = {name: tensor.clone().requires_grad_() for name, tensor in _head(weights).items()}
         optimiser = torch.optim.Adam(head.values(), HEAD_RATE, fused=True)
         for rows in _batches(examples.vectors.rows, seed):

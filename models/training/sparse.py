@@ -4,6 +4,7 @@ import numpy as np
 import torch
 
 from encoders.kernel import Floats, Ints, kernel
+from encoders.lanes import add_row
 from encoders.vectors import BUCKETS, Buckets, Vectors
 from models.payload import WIDTH, embed
 
@@ -34,9 +35,6 @@ def _descend(
     bounds: Ints, buckets: Buckets, values: Floats, slopes: Floats, table: Floats, rates: Floats
 ) -> None:
     for row in range(len(slopes)):
-        slope = slopes[row].copy()
         for at in range(np.uint64(bounds[row]), np.uint64(bounds[row + 1])):
             bucket = buckets[at]
-            stride = rates[bucket] * values[at]
-            for column in range(WIDTH):
-                table[bucket, column] -= stride * slope[column]
+            add_row(table, bucket, slopes, row, -rates[bucket] * values[at], WIDTH)

@@ -100,7 +100,7 @@ def matching_labels(context: Context, concept: Concept) -> tuple[int, int]:
             while batch := list(islice(stored, _LABELS_AT_ONCE)):
                 alerts = [label.alert for label in batch]
                 hits = indicators.find(normalise([alert.content for alert in alerts]), alerts)
-                named, _ = indicators.best(hits, np.arange(len(batch)), indicators.weights)
+                named = indicators.best(hits)
                 matches.update(batch[row].attack for row in np.flatnonzero(named == 0))
     return matches[True], matches[False]
 

@@ -1,0 +1,66 @@
+"""Adding one row of a table to another in vector lanes. Numba leaves so short a loop scalar."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+from numpy.typing import NDArray
+
+from encoders.kernel import Floats, inlined
+
+LANES = 16
+
+_CACHE_LINE = 64
+
+
+@inlined
+def add_row(
+    target: Floats, into: int, source: NDArray[Any], row: int, scale: np.float32, width: int
+) -> None:
+    """`target[into] += scale * source[row]`, for rows `width` long: a multiple of `LANES`.
+
+    The source is float32 or int8. No index is checked.
+    """
+    for column in range(0, width, LANES):
+        to, start = np.int64(into) * width + column, np.int64(row) * width + column
+        _add_lanes(target, to, source, start, np.float32(scale))
+
+
+def aligned(table: Floats) -> Floats:
+    """A copy whose rows straddle no more cache lines than they fill."""
+    room = np.empty(table.nbytes + _CACHE_LINE, np.uint8)
+    start = -room.ctypes.data % _CACHE_LINE
+    copy = room[start : start + table.nbytes].view(np.float32).reshape(table.shape)
+    copy[:] = table
+    return copy
+
+
+def _typed(_: Any, target: Any, to: Any, source: Any, start: Any, scale: Any) -> Any:
+    contiguous = target.layout == source.layout == "C"
+    if contiguous and target.dtype == types.float32 and source.dtype in (types.float32, types.int8):
+        return types.void(target, to, source, start, scale), _emit
+    return None
+
+
+def _emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+    def lanes_at(position: int) -> Any:
+        array = context.make_array(signature.args[position])(context, builder, arguments[position])
+        first = builder.gep(array.data, [arguments[position + 1]])
+        item = context.get_value_type(signature.args[position].dtype)
+        return builder.bitcast(first, ir.VectorType(item, LANES).as_pointer())
+
+    floats, index = ir.VectorType(ir.FloatType(), LANES), ir.IntType(32)
+    target, added = lanes_at(0), builder.load(lanes_at(2), align=1)
+    if added.type != floats:
+        added = builder.sitofp(added, floats)
+    scale = builder.insert_element(floats(None), arguments[4], index(0))
+    scales = builder.shuffle_vector(scale, scale, ir.VectorType(index, LANES)(None))
+    scaled = builder.fmul(added, scales, flags=["contract"])
+    total = builder.fadd(builder.load(target, align=1), scaled, flags=["contract"])
+    builder.store(total, target, align=1)
+
+
+_add_lanes: Callable[..., None] = intrinsic(_typed)
