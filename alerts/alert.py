@@ -1,5 +1,6 @@
 """An alert, whichever sensor raised it."""
 
+from collections.abc import Sequence
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -43,4 +44,12 @@ class Alert(Struct, frozen=True, gc=False):
 
     @property
     def kind(self) -> Kind:
-        return "flow" if self.evidence == "flow" else "payload"
+        return _kind(self.evidence)
+
+
+def kinds_of(alerts: Sequence[Alert]) -> set[Kind]:
+    return set(map(_kind, {alert.evidence for alert in alerts}))
+
+
+def _kind(evidence: Evidence) -> Kind:
+    return "flow" if evidence == "flow" else "payload"

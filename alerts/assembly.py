@@ -16,7 +16,7 @@ from alerts.times import Inferred, exact, read_time, spell
 
 _pack = Encoder().encode
 _METHODS_WITH_BODY = (b"POST ", b"PUT ", b"PATCH ")
-_CONTENT_LENGTH = re.compile(rb"\n[Cc]ontent-[Ll]ength: *([0-9]{1,12})")
+_CONTENT_LENGTH = re.compile(rb"\n[Cc]ontent-[Ll]ength: *+0*([1-9][0-9]{0,11})")
 
 
 class Context(Struct, gc=False):
@@ -57,9 +57,8 @@ def assemble(
     if not own_id or len(own_id) > MAX_TEXT:
         # Of what was read and not of the bytes, so that no envelope and no label changes it.
         when = stated or stamp or context.shipper_stamp
-        own_id = xxh3_128_hexdigest(
-            _pack((entity, own_id or None, astuple(details), when, serial, content))
-        )
+        said = _pack((entity, own_id or None, astuple(details), when, serial))
+        own_id = xxh3_128_hexdigest(said + content)
     if context.shipper_host and details.sensor is None:
         details = replace(details, sensor=context.shipper_host)
     if len(content) > MAX_CONTENT_BYTES:
@@ -74,9 +73,13 @@ def assemble(
 
 def _body_is_short(request: bytes) -> bool:
     """A packet often ends before the request does, and the attack may be in the rest."""
-    head, _, body = request.partition(b"\r\n\r\n" if 13 in request else b"\n\n")
-    declared = _CONTENT_LENGTH.search(head)
-    return declared is not None and int(declared[1]) > len(body)
+    # `find` gets near far sooner than the pattern would.
+    declared = _CONTENT_LENGTH.search(request, request.find(b"ength:") - len(b"\nContent-L"))
+    if declared is None:
+        return False
+    # The empty line must come at least that many bytes before the end.
+    start, end = declared.end(), max(len(request) - int(declared[1]), 0)
+    return request.rfind(b"\n\r\n", start, end) < 0 and request.rfind(b"\n\n", start, end) < 0
 
 
 def _infer_time(stamp: str | None, context: Context) -> tuple[datetime | None, Inferred | None]:

@@ -15,4 +15,4 @@ class Encoded:
     fingerprints: Hashes
     """Equal for alerts that the model cannot tell apart."""
     groups: Hashes
-    """Likely to be equal for near-identical alerts, which then share a case."""
+    """Likely to be equal for near-identical alerts of one rule, which then share a case."""

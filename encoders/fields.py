@@ -3,7 +3,7 @@
 import numpy as np
 
 from encoders.chunking import IS_WORD
-from encoders.kernel import Bytes, Hashes, Ints, inlined, kernel
+from encoders.kernel import Bytes, Hashes, Ints, bare, inlined
 from encoders.siphash import combine
 
 FEATURES_PER_TOKEN = 2
@@ -13,7 +13,7 @@ _HTTP = np.frombuffer(b"http/", np.uint8)
 _LETTERS, _VALUE, _PATTERN, _END, _MIXED = (np.uint64(tag) for tag in range(1, 6))
 
 
-@kernel
+@bare
 def field_features(text: Bytes, bounds: Ints, tokens: Hashes, out: Hashes) -> int:
     """Pair each field's name with its value, the value's pattern, and each step and end of that.
 

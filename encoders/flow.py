@@ -10,7 +10,7 @@ from alerts.flow import COLUMNS
 from encoders.encoded import Encoded
 from encoders.kernel import Floats, Hashes
 from encoders.key import Key
-from encoders.siphash import SLACK, hash_pieces
+from encoders.siphash import hash_strings, hash_text
 from encoders.text import Text
 
 VERSION = 1
@@ -38,8 +38,9 @@ def encode(key: Key, alerts: Sequence[Alert]) -> EncodedFlows:
     logs = signed_log(values)
     known = np.nan_to_num(logs)
     shape = np.column_stack([np.ceil(known[:, _SHAPE]), known[:, _WINDOW]])
+    rules = hash_strings(key, [alert.details.rule_id or "" for alert in alerts])
     text = Text.of([b""] * len(alerts))
-    return EncodedFlows(text, _hash_rows(key, values), _hash_rows(key, shape), logs)
+    return EncodedFlows(text, _hash_rows(key, values), _hash_rows(key, shape) ^ rules, logs)
 
 
 def statistics_of(alerts: Sequence[Alert]) -> np.ndarray:
@@ -53,8 +54,5 @@ def signed_log(values: np.ndarray) -> Floats:
 
 
 def _hash_rows(key: Key, rows: np.ndarray) -> Hashes:
-    data = np.frombuffer(bytearray().join([rows.tobytes(), bytes(SLACK)]), np.uint8)
-    bounds = np.arange(len(rows) + 1) * rows.shape[1] * rows.itemsize
-    hashes, spare = np.empty((2, len(rows)), np.uint64)
-    hash_pieces(key.words, data, bounds, hashes, spare)
-    return hashes
+    data = np.ascontiguousarray(rows).view(np.uint8)
+    return hash_text(key, Text(data.flatten(), np.arange(len(rows) + 1) * data.shape[1]))

@@ -1,4 +1,5 @@
-"""Adding one row of a table to another in vector lanes. Numba leaves so short a loop scalar."""
+"""Two things that numba does not do by itself: add a short row in vector lanes, and read eight
+bytes from anywhere. Neither checks its indices."""
 
 from collections.abc import Callable
 from typing import Any
@@ -9,7 +10,7 @@ from numba import types
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from encoders.kernel import Floats, inlined
+from encoders.kernel import Bytes, Floats, inlined
 
 LANES = 16
 
@@ -22,7 +23,7 @@ def add_row(
 ) -> None:
     """`target[into] += scale * source[row]`, for rows `width` long: a multiple of `LANES`.
 
-    The source is float32 or int8. No index is checked.
+    The source is float32 or int8.
     """
     for column in range(0, width, LANES):
         to, start = np.int64(into) * width + column, np.int64(row) * width + column
@@ -38,14 +39,14 @@ def aligned(table: Floats) -> Floats:
     return copy
 
 
-def _typed(_: Any, target: Any, to: Any, source: Any, start: Any, scale: Any) -> Any:
+def _type_add(_: Any, target: Any, to: Any, source: Any, start: Any, scale: Any) -> Any:
     contiguous = target.layout == source.layout == "C"
     if contiguous and target.dtype == types.float32 and source.dtype in (types.float32, types.int8):
-        return types.void(target, to, source, start, scale), _emit
+        return types.void(target, to, source, start, scale), _emit_add
     return None
 
 
-def _emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+def _emit_add(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
     def lanes_at(position: int) -> Any:
         array = context.make_array(signature.args[position])(context, builder, arguments[position])
         first = builder.gep(array.data, [arguments[position + 1]])
@@ -63,4 +64,17 @@ def _emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
     builder.store(total, target, align=1)
 
 
-_add_lanes: Callable[..., None] = intrinsic(_typed)
+def _type_word(_: Any, buffer: Any, at: Any) -> Any:
+    return (types.uint64(buffer, at), _emit_word) if buffer.layout == "C" else None
+
+
+def _emit_word(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    array = context.make_array(signature.args[0])(context, builder, arguments[0])
+    first = builder.gep(array.data, [arguments[1]])
+    return builder.load(builder.bitcast(first, ir.IntType(64).as_pointer()), align=1)
+
+
+_add_lanes: Callable[..., None] = intrinsic(_type_add)
+
+word_at: Callable[[Bytes, Any], np.uint64] = intrinsic(_type_word)
+"""The eight bytes from `buffer[at]` on, the first of them lowest."""

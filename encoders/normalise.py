@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from encoders.kernel import Bytes, Ints, kernel
+from encoders.kernel import Bytes, Ints, bare
 from encoders.text import Text
 
 _PERCENT, _ZERO, _ANY_HEX = b"%0f"
@@ -23,7 +23,7 @@ def normalise(contents: Sequence[bytes]) -> Text:
     return Text(text.data[: text.offsets[-1]], text.offsets)
 
 
-@kernel
+@bare
 def _decode_in_place(data: Bytes, offsets: Ints) -> None:
     read = written = 0
     for index in range(1, len(offsets)):
@@ -31,7 +31,7 @@ def _decode_in_place(data: Bytes, offsets: Ints) -> None:
         read, offsets[index] = offsets[index], written
 
 
-@kernel
+@bare
 def _decode(raw: Bytes, out: Bytes) -> int:
     size = 0
     last = before_last = np.uint8(0)
@@ -49,7 +49,7 @@ def _decode(raw: Bytes, out: Bytes) -> int:
     return size
 
 
-@kernel
+@bare
 def fold(text: Bytes, out: Bytes) -> None:
     """Write digits as `0`, and hex of 16 digits or more as `f`: ids differ, their shapes do not."""
     for at in range(len(text)):
@@ -63,5 +63,8 @@ def fold(text: Bytes, out: Bytes) -> None:
         while end > probe and start > 0 and _HEX_VALUE[text[start - 1]] != _NOT_HEX:
             start -= 1
         if end - start >= _LONG_HEX_RUN:
-            out[start:end] = _ZERO if out[start:end].max() == _ZERO else _ANY_HEX
+            letters = False
+            for at in range(start, end):
+                letters |= out[at] != _ZERO
+            out[start:end] = _ANY_HEX if letters else _ZERO
         probe = end + _LONG_HEX_RUN

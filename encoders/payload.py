@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,11 +10,11 @@ from alerts.alert import Alert
 from encoders.chunking import chunks, tokens
 from encoders.encoded import Encoded
 from encoders.fields import FEATURES_PER_TOKEN, field_features
-from encoders.kernel import Bytes, Hashes, Ints, kernel
+from encoders.kernel import Bytes, Hashes, Ints, bare, kernel
 from encoders.key import Key
 from encoders.normalise import fold, normalise
 from encoders.passages import passages
-from encoders.siphash import SLACK, combine, hash_pieces, hash_strings
+from encoders.siphash import SLACK, combine, hash_pieces, hash_strings, schedule, scratch_for
 from encoders.vectors import BUCKETS, Buckets
 
 VERSION = 1
@@ -24,6 +25,7 @@ _FIRST_EPHEMERAL_PORT = 32768
 # A byte starts at most one token, one pair and one chunk, and the rule and port come on top.
 _FEATURES_PER_BYTE = 3 + FEATURES_PER_TOKEN
 _CONTEXT_FEATURES = 2
+_STAMPS = 255
 
 
 @dataclass(frozen=True)
@@ -36,13 +38,25 @@ class EncodedPayloads(Encoded):
     """The alert that each row belongs to."""
 
 
+class _Room(NamedTuple):
+    """Working space, which every row reuses so that it stays in cache."""
+
+    folded: Bytes
+    peaks: Bytes
+    cuts: Ints
+    scratch: Hashes
+    features: Hashes
+    seen: Bytes
+
+
 def encode(key: Key, alerts: Sequence[Alert]) -> EncodedPayloads:
     text = normalise([alert.content for alert in alerts])
     rows = passages(text.data, text.offsets)
-    rules = hash_strings(key, [alert.details.rule_id or "" for alert in alerts])
-    ports = np.array([alert.details.dest_port or 0 for alert in alerts], np.int64)
-    context = _context(rules, hash_strings(key, ["port"])[0], ports)
-    bounds, buckets, prints, groups = _encode(key.words, text.data, rows, context)
+    details = [alert.details for alert in alerts]
+    names = hash_strings(key, [each.rule_id or "" for each in details] + ["port"])
+    ports = np.array([each.dest_port or 0 for each in details], np.int64)
+    context = _context(names, names[-1], ports)
+    bounds, buckets, prints, groups = _encode(schedule(key), text.data, rows, context)
     whole = slice(len(alerts))
     return EncodedPayloads(text, prints[whole], groups[whole], bounds, buckets, rows[:, 0].copy())
 
@@ -66,48 +80,65 @@ def _encode(
     for row in range(len(rows)):
         longest = max(longest, rows[row, 2] - rows[row, 1])
         total += rows[row, 2] - rows[row, 1]
-    folded = np.zeros(longest + SLACK, np.uint8)
-    cuts = np.empty(longest + 2, np.int64)
-    spare = np.empty(longest, np.uint64)
-    features = np.empty(longest * _FEATURES_PER_BYTE + _CONTEXT_FEATURES, np.uint64)
-    seen = np.zeros(BUCKETS, np.uint8)
-
+    room = _Room(
+        np.zeros(longest + SLACK, np.uint8),
+        np.empty(longest + SLACK, np.uint8),
+        np.empty(longest + 2, np.int64),
+        scratch_for(longest),
+        np.empty(longest * _FEATURES_PER_BYTE + _CONTEXT_FEATURES, np.uint64),
+        np.empty(BUCKETS, np.uint8),
+    )
     bounds = np.zeros(len(rows) + 1, np.int64)
     buckets = np.empty(total * _FEATURES_PER_BYTE + len(rows) * _CONTEXT_FEATURES, np.uint16)
     prints, groups = np.empty(len(rows), np.uint64), np.empty(len(rows), np.uint64)
-    for row in range(len(rows)):
-        text = data[rows[row, 1] : rows[row, 2]]
-        fold(text, folded)
-        count = _content_features(key, folded, len(text), cuts, spare, features)
-        groups[row] = _min_hash(features[:count])
-        for feature in context[rows[row, 0]]:
-            features[count] = feature
-            count += feature != 0
-        prints[row] = features[:count].sum()
-        bounds[row + 1] = bounds[row] + _distinct(features[:count], seen, buckets[bounds[row] :])
+    _encode_rows(key, data, rows, context, room, (bounds, buckets, prints, groups))
     return bounds, buckets[: bounds[-1]], prints, groups
 
 
-@kernel
-def _content_features(
-    key: Hashes, folded: Bytes, size: int, cuts: Ints, spare: Hashes, out: Hashes
-) -> int:
+@bare
+def _encode_rows(
+    key: Hashes,
+    data: Bytes,
+    rows: Ints,
+    context: Hashes,
+    room: _Room,
+    out: tuple[Ints, Buckets, Hashes, Hashes],
+) -> None:
+    (bounds, buckets, prints, groups), features = out, room.features
+    for row in range(len(rows)):
+        alert, text = rows[row, 0], data[rows[row, 1] : rows[row, 2]]
+        fold(text, room.folded)
+        count = _content_features(key, len(text), room)
+        groups[row] = combine(_min_hash(features[:count]), context[alert, 0])
+        for column in range(_CONTEXT_FEATURES):
+            features[count] = context[alert, column]
+            count += context[alert, column] != 0
+        prints[row] = features[:count].sum()
+        if row % _STAMPS == 0:
+            room.seen[:] = 0
+        stamp, own = np.uint8(1 + row % _STAMPS), buckets[bounds[row] :]
+        bounds[row + 1] = bounds[row] + _distinct(features[:count], room.seen, stamp, own)
+
+
+@bare
+def _content_features(key: Hashes, size: int, room: _Room) -> int:
     """Hash the tokens, their adjacent pairs, the fields and the AE chunks of `folded[:size]`."""
+    folded, peaks, cuts, scratch, out, _ = room
     count = words = tokens(folded[:size], cuts)
-    hash_pieces(key, folded, cuts[: words + 1], out, spare)
+    hash_pieces(key, folded, cuts[: words + 1], out, scratch)
     pairs = out[count : count + max(words - 1, 0)]
     for i in range(len(pairs)):
         pairs[i] = combine(out[i], out[i + 1])
     count += len(pairs)
     count += field_features(folded[:size], cuts, out[:words], out[count:])
-    pieces = out[count : count + chunks(folded[:size], cuts)]
-    hash_pieces(key, folded, cuts[: len(pieces) + 1], pieces, spare)
+    pieces = out[count : count + chunks(folded[:size], cuts, peaks)]
+    hash_pieces(key, folded, cuts[: len(pieces) + 1], pieces, scratch)
     for i in range(len(pieces)):
         pieces[i] = combine(pieces[i], _CHUNK)
     return count + len(pieces)
 
 
-@kernel
+@bare
 def _min_hash(features: Hashes) -> np.uint64:
     """Two sets share their least hash as often as their Jaccard similarity says."""
     least = ~np.uint64(0)
@@ -116,15 +147,13 @@ def _min_hash(features: Hashes) -> np.uint64:
     return least
 
 
-@kernel
-def _distinct(features: Hashes, seen: Bytes, out: Buckets) -> int:
-    """Write each feature's bucket once. `seen` is all zeros before and after."""
+@bare
+def _distinct(features: Hashes, seen: Bytes, stamp: np.uint8, out: Buckets) -> int:
+    """Write each feature's bucket once. No item of `seen` has this `stamp` yet."""
     count = 0
     for i in range(len(features)):
         bucket = np.uint16(features[i])
         out[np.uint64(count)] = bucket
-        count += 1 - np.int64(seen[bucket])
-        seen[bucket] = 1
-    for i in range(count):
-        seen[out[i]] = 0
+        count += seen[bucket] != stamp
+        seen[bucket] = stamp
     return count

@@ -1,12 +1,13 @@
 """SipHash-2-4 of many short pieces at once."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
 
-from encoders.kernel import Bytes, Hashes, Ints, inlined, kernel
+from encoders.kernel import Bytes, Hashes, Ints, bare, inlined, kernel
 from encoders.key import Key
+from encoders.lanes import word_at
 from encoders.text import Text
 
 SLACK = 16
@@ -14,44 +15,82 @@ SLACK = 16
 
 _U = np.uint64
 _State = tuple[np.uint64, np.uint64, np.uint64, np.uint64]
+_LANES = 8
+_SINGLES = 4
+
+
+@lru_cache(maxsize=8)
+def schedule(key: Key) -> Hashes:
+    """The key as the kernels take it: the starting state, then the hash of each single byte."""
+    return _schedule(key.words)
 
 
 def hash_strings(key: Key, strings: Sequence[str]) -> Hashes:
-    pieces = [string.encode("utf-8", "surrogatepass") for string in strings]
-    data, offsets = Text.of([*pieces, bytes(SLACK)])
-    hashes, spare = np.empty((2, len(strings)), np.uint64)
-    hash_pieces(key.words, data, offsets[:-1], hashes, spare)
-    return hashes
+    return hash_text(key, Text.of_strings(strings))
+
+
+def hash_text(key: Key, text: Text) -> Hashes:
+    return _hash_all(schedule(key), *text)
 
 
 @kernel
-def hash_pieces(key: Hashes, buffer: Bytes, bounds: Ints, out: Hashes, spare: Hashes) -> None:
-    """Set `out[i]` to the hash of `buffer[bounds[i]:bounds[i + 1]]`, using `spare` as scratch."""
-    count = len(bounds) - 1
-    word_at = as_strided(buffer[:8].view(np.uint64), (len(buffer) - 7,), (1,))
-    start = _start(key)
-    for i in range(count):
-        at, size = _U(bounds[i]), _U(bounds[i + 1] - bounds[i])
-        spare[i] = word_at[at]
-        out[i] = _last_block(word_at[at + (size & ~_U(7))], size)
-    # Nearly every piece is under 16 bytes. This loop has no branch, so it runs in vector lanes.
-    for i in range(count):
-        longer = _absorb(start, spare[i])
-        use = _U(0) - ((out[i] >> _U(59)) & _U(1))
+def scratch_for(pieces: int) -> Hashes:
+    return np.zeros((3, pieces + _LANES), np.uint64)
+
+
+@bare
+def hash_pieces(key: Hashes, buffer: Bytes, bounds: Ints, out: Hashes, scratch: Hashes) -> None:
+    """Set `out[i]` to the hash of `buffer[bounds[i]:bounds[i + 1]]`. `key` is a `schedule`."""
+    places, firsts, lasts = scratch[0], scratch[1], scratch[2]
+    start = (key[0], key[1], key[2], key[3])
+    # Most pieces are single bytes, which are looked up. The rest are listed, without a branch.
+    count = 0
+    for i in range(len(bounds) - 1):
+        out[i] = key[_SINGLES + buffer[_U(bounds[i])]]
+        places[_U(count)] = i
+        count += bounds[i + 1] - bounds[i] != 1
+    for j in range(count):
+        at = _U(bounds[places[j]])
+        size = _U(bounds[places[j] + _U(1)]) - at
+        firsts[j] = word_at(buffer, at)
+        lasts[j] = _last_block(word_at(buffer, at + (size & ~_U(7))), size)
+    # Nearly all are under 16 bytes. This loop has no branch either, so it runs in vector lanes.
+    for j in range(-(-count // _LANES) * _LANES):
+        longer = _absorb(start, firsts[j])
+        use = _U(0) - ((lasts[j] >> _U(59)) & _U(1))
         state = (
             (longer[0] & use) | (start[0] & ~use),
             (longer[1] & use) | (start[1] & ~use),
             (longer[2] & use) | (start[2] & ~use),
             (longer[3] & use) | (start[3] & ~use),
         )
-        out[i] = _finish(_absorb(state, out[i]))
-    for i in range(count):
-        length = bounds[i + 1] - bounds[i]
-        if length >= 16:
-            state, tail = start, bounds[i + 1] - length % 8
-            for block in range(bounds[i], tail, 8):
-                state = _absorb(state, word_at[block])
-            out[i] = _finish(_absorb(state, _last_block(word_at[tail], _U(length))))
+        firsts[j] = _finish(_absorb(state, lasts[j]))
+    for j in range(count):
+        begin, end = bounds[places[j]], bounds[places[j] + _U(1)]
+        if end - begin >= 16:
+            state = start
+            for block in range(begin, end - 7, 8):
+                state = _absorb(state, word_at(buffer, block))
+            firsts[j] = _finish(_absorb(state, lasts[j]))
+        out[places[j]] = firsts[j]
+
+
+@kernel
+def _hash_all(key: Hashes, data: Bytes, offsets: Ints) -> Hashes:
+    buffer, hashes = np.zeros(len(data) + SLACK, np.uint8), np.empty(len(offsets) - 1, np.uint64)
+    for at in range(len(data)):
+        buffer[at] = data[at]
+    hash_pieces(key, buffer, offsets, hashes, scratch_for(len(hashes)))
+    return hashes
+
+
+@kernel
+def _schedule(words: Hashes) -> Hashes:
+    key, start = np.empty(_SINGLES + 256, np.uint64), _start(words)
+    key[0], key[1], key[2], key[3] = start
+    for byte in range(256):
+        key[_SINGLES + byte] = _finish(_absorb(start, _last_block(_U(byte), _U(1))))
+    return key
 
 
 @inlined

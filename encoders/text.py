@@ -1,11 +1,14 @@
 """Many byte strings in one array, which is how kernels take a batch."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Sequence, Sized
+from itertools import chain
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from encoders.kernel import Bytes, Ints
+
+_Value = TypeVar("_Value")
 
 
 class Text(NamedTuple):
@@ -15,9 +18,24 @@ class Text(NamedTuple):
 
     @classmethod
     def of(cls, strings: Sequence[bytes]) -> "Text":
-        offsets = np.zeros(len(strings) + 1, np.int64)
-        np.cumsum(np.fromiter(map(len, strings), np.int64, len(strings)), out=offsets[1:])
-        return cls(np.frombuffer(bytearray().join(strings), np.uint8), offsets)
+        return cls(np.frombuffer(bytearray().join(strings), np.uint8), _offsets(strings))
+
+    @classmethod
+    def of_strings(cls, strings: Sequence[str]) -> "Text":
+        """In UTF-8. Where a character is a byte, all are encoded at once."""
+        if (joined := "".join(strings)).isascii():
+            return cls(np.frombuffer(bytearray(joined, "ascii"), np.uint8), _offsets(strings))
+        return cls.of([string.encode("utf-8", "surrogatepass") for string in strings])
 
     def string(self, index: int) -> bytes:
         return self.data[self.offsets[index] : self.offsets[index + 1]].tobytes()
+
+
+def numbered(values: Sequence[_Value]) -> tuple[list[_Value], Ints]:
+    """The distinct values, and each value's place among them."""
+    numbers = {value: number for number, value in enumerate(dict.fromkeys(values))}
+    return list(numbers), np.fromiter(map(numbers.__getitem__, values), np.int64, len(values))
+
+
+def _offsets(strings: Sequence[Sized]) -> Ints:
+    return np.fromiter(chain([0], map(len, strings)), np.int64, len(strings) + 1).cumsum()

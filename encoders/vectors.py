@@ -67,15 +67,16 @@ def embed_row(
 @kernel
 def _unit_weights(bounds: Ints, buckets: Buckets, idf: Floats) -> Floats:
     values = np.empty(len(buckets), np.float32)
+    for at in range(len(buckets)):
+        values[at] = idf[buckets[at]]
     for row in range(len(bounds) - 1):
-        present, weights = buckets[bounds[row] : bounds[row + 1]], values[bounds[row] :]
+        start, end = np.uint64(bounds[row]), np.uint64(bounds[row + 1])
         squares = np.float32(0)
-        for i in range(len(present)):
-            weights[i] = idf[present[i]]
-            squares += weights[i] * weights[i]
+        for at in range(start, end):
+            squares += values[at] * values[at]
         scale = np.float32(1) / np.sqrt(squares)
-        for i in range(len(present)):
-            weights[i] *= scale
+        for at in range(start, end):
+            values[at] *= scale
     return values
 
 

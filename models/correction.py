@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from encoders.kernel import Bools, Floats, Ints, inlined, kernel
+from encoders.kernel import Bools, Floats, Ints, bare, inlined, kernel
 from encoders.vectors import BUCKETS, Buckets
 from models.protocol import Readout
 
@@ -58,9 +58,9 @@ def apply(coefficients: Floats, inputs: Inputs, rows: Ints) -> Floats:
     return logits
 
 
-@kernel
+@bare
 def apply_pair(pair: Floats, inputs: Inputs, rows: Ints, first: Floats, second: Floats) -> None:
-    """Write the logits under two corrections, the columns of `pair`, for the cache misses of one."""
+    """Write the logits under both columns of `pair`, for the cache misses of one."""
     bounds, buckets, values, dense, priors = inputs
     for row in rows:
         one = other = priors[row]

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from encoders.kernel import Bools, Bytes, Floats, Ints, kernel
+from encoders.kernel import Bools, Bytes, Floats, Ints, bare, kernel
 from encoders.vectors import BUCKETS, Buckets
 from models.classes import MOST_CLASSES
 from models.protocol import Readout, Tensors
@@ -104,7 +104,7 @@ def _nearest(hidden: Floats, attack: Bools, rows: Ints, slopes: Floats, offsets:
     return nearest
 
 
-@kernel
+@bare
 def _compare(
     bounds: Ints,
     buckets: Buckets,

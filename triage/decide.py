@@ -1,6 +1,12 @@
 """The decision table. Every action that soc-triage ever gives comes from here."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from functools import cache
+from itertools import product
+from typing import Any, NamedTuple, get_args
+
+import numpy as np
+from numpy.typing import NDArray
 
 from filters.rules import Effect
 from triage.verdict import Action, Call, Reason
@@ -30,6 +36,11 @@ class Decision(NamedTuple):
     reason: Reason
 
 
+EFFECTS: tuple[Effect | None, ...] = (None, *get_args(Effect))
+
+_CHOICES: list[Sequence[Any]] = [EFFECTS if f == "rule" else (False, True) for f in Facts._fields]
+
+
 def decide(facts: Facts) -> Decision:
     verdict, action, reason = _by_rule(facts, _by_model(facts))
     if action == "close" and facts.audit:
@@ -37,6 +48,19 @@ def decide(facts: Facts) -> Decision:
     if action == "close" and not facts.closing:
         return Decision(verdict, "review", "shadow")
     return Decision(verdict, action, reason)
+
+
+def decide_all(facts: Sequence[Any]) -> NDArray[np.object_]:
+    """`decide` for a batch, by look-up: a row of verdicts, one of actions and one of reasons.
+
+    `facts` has a column for each field of `Facts`, with a rule as its place in `EFFECTS`.
+    """
+    return _table()[:, np.ravel_multi_index(facts, [len(each) for each in _CHOICES])]
+
+
+@cache
+def _table() -> NDArray[np.object_]:
+    return np.array([decide(Facts(*facts)) for facts in product(*_CHOICES)], object).T
 
 
 def _by_model(facts: Facts) -> Decision:

@@ -1,20 +1,21 @@
 """Alerts in, verdicts out. Kafka, REST, files and evaluation all use it, so all four agree."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import cache
 from itertools import repeat
 from typing import Any
 
 import numpy as np
 from msgspec import UNSET
+from numpy.typing import NDArray
 
-from alerts.alert import KINDS, Alert, Kind
+from alerts.alert import Alert, Kind, kinds_of
 from encoders.encoded import Encoded
-from encoders.kernel import Bools, Hashes, Ints
+from encoders.kernel import Bools, Ints
 from encoders.key import Key
 from encoders.siphash import hash_strings
+from encoders.text import numbered
 from filters.budget import Bound
 from filters.rules import Rule, first_match, in_force
 from models.bundle import Bundle
@@ -25,14 +26,10 @@ from models.family import families_without_model
 from models.kinds import METHODS
 from triage import names
 from triage.assessment import Scores, assess
-from triage.decide import Decision, Facts, decide
+from triage.decide import EFFECTS, decide_all
 from triage.policy import Policy
 from triage.profile import Profile
 from triage.verdict import Verdict
-
-# The table has few distinct inputs, and a look-up is quicker than walking it for every alert.
-_decide = cache(lambda *facts: decide(Facts(*facts)))
-_ACTION_HASHES = {"escalate": 1, "review": 2, "close": 3}
 
 
 @dataclass(frozen=True)
@@ -61,8 +58,8 @@ class _Batch:
     profiles: list[Profile | None]
     thresholds: list[float]
 
-    def spread(self, by_entity: Sequence[Any]) -> np.ndarray:
-        return np.array(by_entity)[self.owner]
+    def spread(self, by_entity: Sequence[Any], dtype: type | None = None) -> NDArray[Any]:
+        return np.array(by_entity, dtype)[self.owner]
 
 
 class Engine:
@@ -84,13 +81,13 @@ class Engine:
         self, alerts: Sequence[Alert], now: datetime, may_close: bool, zds_parts: bool = False
     ) -> list[Verdict]:
         """One verdict for each alert, in order. Without `may_close`, none says `close`."""
-        kinds = [alert.kind for alert in alerts]
-        verdicts = {
-            kind: iter(self._verdicts(self._batch(kind, own), now, may_close, zds_parts))
-            for kind in KINDS
-            if (own := [alert for alert, its in zip(alerts, kinds, strict=True) if its == kind])
+        if len(kinds := kinds_of(alerts)) == 1:
+            return self._verdicts(self._batch(kinds.pop(), alerts), now, may_close, zds_parts)
+        by_kind = {
+            kind: iter(self.score([a for a in alerts if a.kind == kind], now, may_close, zds_parts))
+            for kind in kinds
         }
-        return [next(verdicts[kind]) for kind in kinds]
+        return [next(by_kind[alert.kind]) for alert in alerts]
 
     def assess(self, alerts: Sequence[Alert]) -> Scores | None:
         """The scores behind the verdicts of some alerts of one kind; None if it has no model."""
@@ -104,9 +101,8 @@ class Engine:
 
     def _batch(self, kind: Kind, alerts: Sequence[Alert]) -> _Batch:
         bundle = self.bundles.get(kind)
-        numbers: dict[str, int] = {}
-        owner = np.array([numbers.setdefault(alert.entity, len(numbers)) for alert in alerts])
-        standings = [self.standings.get(entity, _STRANGER) for entity in numbers]
+        entities, owner = numbered([alert.entity for alert in alerts])
+        standings = [self.standings.get(entity, _STRANGER) for entity in entities]
         encoded = METHODS[kind].encode(bundle.key if bundle else self.key, alerts)
         return _Batch(
             alerts,
@@ -114,9 +110,9 @@ class Engine:
             self.indicators.find(encoded.text, alerts),
             bundle,
             owner,
-            list(numbers),
+            entities,
             [standing.policy for standing in standings],
-            [self.profile(entity, kind) for entity in numbers],
+            [self.profile(entity, kind) for entity in entities],
             [s.bounds[kind].threshold if kind in s.bounds else -np.inf for s in standings],
         )
 
@@ -130,110 +126,89 @@ class Engine:
     def _verdicts(
         self, batch: _Batch, now: datetime, may_close: bool, zds_parts: bool
     ) -> list[Verdict]:
-        alerts, bundle, scores = batch.alerts, batch.bundle, self._assess(batch)
+        alerts, scores = batch.alerts, self._assess(batch)
         families = (
             scores.families if scores else families_without_model(self.indicators, batch.hits)
         )
+        ids = [alert.id for alert in alerts]
         scopes = hash_strings(self.key, batch.entities)[batch.owner]
-        identities = names.scoped(self.key, scopes, [alert.id for alert in alerts])
+        identities = names.paired(scopes, hash_strings(self.key, ids))
         audit = names.audit_draw(identities, batch.spread([p.audit_rate for p in batch.policies]))
         rules = _matching_rules(batch, families, now)
-        decisions = _decisions(batch, scores, audit, rules, may_close)
-        cases = self._cases(batch, scopes, decisions, audit, identities)
-        profile_ids = batch.spread([profile and profile.id for profile in batch.profiles]).tolist()
-        model_id = bundle.id if bundle else None
-        verdicts = [
-            Verdict(
-                alert.id,
-                alert.entity,
-                alert.time,
-                *decision,
-                drawn,
-                *figures,
-                family,
-                alert.evidence,
-                alert.details,
-                case,
-                model_id,
-                profile_id,
-                rule.id if rule else UNSET,
-                alert.extra or UNSET,
-            )
-            for alert, decision, drawn, figures, family, case, profile_id, rule in zip(
-                alerts,
-                decisions,
-                audit.tolist(),
-                _figures(batch, scores),
-                families,
-                cases,
-                profile_ids,
-                rules,
-                strict=True,
-            )
+        calls, actions, reasons = _decisions(batch, scores, audit, rules, may_close)
+        # A column for each field of a verdict, in order, from which `map` builds them quickly.
+        columns: list[Iterable[Any]] = [
+            ids,
+            [alert.entity for alert in alerts],
+            [alert.time for alert in alerts],
+            *(column.tolist() for column in (calls, actions, reasons, audit)),
+            *_figures(batch, scores),
+            families,
+            [alert.evidence for alert in alerts],
+            [alert.details for alert in alerts],
+            names.cases(scopes, actions, batch.encoded.groups, audit, identities),
+            repeat(batch.bundle and batch.bundle.id),
+            batch.spread([profile and profile.id for profile in batch.profiles], object).tolist(),
+            repeat(UNSET),
+            [alert.extra or UNSET for alert in alerts],
         ]
+        verdicts = list(map(Verdict, *columns))
+        for row, rule in rules.items():
+            verdicts[row].rule = rule.id
         if zds_parts and scores:
             for row, verdict in enumerate(verdicts):
                 verdict.zds_parts = {n: round(float(v[row]), 6) for n, v in scores.parts.items()}
         return verdicts
 
-    def _cases(
-        self, batch: _Batch, scopes: Hashes, decisions: list[Decision], audit: Bools, alone: Hashes
-    ) -> list[str]:
-        """Alerts share a case by entity, rule, action and content. An audit draw stands alone."""
-        by_rule = names.scoped(self.key, scopes, [a.details.rule_id or "" for a in batch.alerts])
-        actions = np.array([_ACTION_HASHES[decision.action] for decision in decisions], np.uint64)
-        grouped = names.paired(names.paired(by_rule, actions), batch.encoded.groups)
-        return names.spelt(np.where(audit, alone, grouped))
 
-
-def _matching_rules(batch: _Batch, families: list[str | None], now: datetime) -> list[Rule | None]:
+def _matching_rules(batch: _Batch, families: list[str | None], now: datetime) -> dict[int, Rule]:
+    """By row, for the alerts that have one."""
     current = [policy.rules and in_force(policy.rules, now) for policy in batch.policies]
-    return [
-        first_match(current[owner], alert.details, family) if current[owner] else None
-        for alert, family, owner in zip(batch.alerts, families, batch.owner.tolist(), strict=True)
-    ]
+    rows = np.flatnonzero(batch.spread([bool(rules) for rules in current]))
+    return {
+        row: rule
+        for row, owner in zip(rows.tolist(), batch.owner[rows].tolist(), strict=True)
+        if (rule := first_match(current[owner], batch.alerts[row].details, families[row]))
+    }
 
 
 def _decisions(
-    batch: _Batch, scores: Scores | None, audit: Bools, rules: list[Rule | None], may_close: bool
-) -> list[Decision]:
-    confusing = attack = novel = proven = np.zeros(len(batch.alerts), np.bool_)
+    batch: _Batch, scores: Scores | None, audit: Bools, rules: Mapping[int, Rule], may_close: bool
+) -> NDArray[np.object_]:
+    count = len(batch.alerts)
+    confusing = attack = novel = proven = np.zeros(count, np.bool_)
     if scores:
         limits = batch.spread([policy.novelty_limit for policy in batch.policies])
         confusing, attack = scores.confusing, scores.logit >= 0
-        novel = ((scores.zds > limits) & ~scores.cleared) | _of_unlabelled_rules(batch)
+        novel = ((scores.zds > limits) & ~scores.cleared) | _of_unlabelled_rules(batch, ~attack)
         proven = scores.closing_score < batch.spread(batch.thresholds)
-    return list(
-        map(
-            _decide,
-            repeat(scores is not None),
-            confusing.tolist(),
-            attack.tolist(),
-            [alert.partial for alert in batch.alerts],
-            novel.tolist(),
-            proven.tolist(),
-            audit.tolist(),
-            batch.spread([may_close and policy.closes for policy in batch.policies]).tolist(),
-            [rule and rule.effect for rule in rules],
-            [rule is not None and rule.narrow for rule in rules],
-        )
+    partial = np.array([alert.partial for alert in batch.alerts], np.bool_)
+    closing = batch.spread([may_close and policy.closes for policy in batch.policies])
+    effect, narrow = np.zeros((2, count), np.int64)
+    for row, rule in rules.items():
+        effect[row], narrow[row] = EFFECTS.index(rule.effect), rule.narrow
+    modelled = int(scores is not None)
+    return decide_all(
+        (modelled, confusing, attack, partial, novel, proven, audit, closing, effect, narrow)
     )
 
 
-def _of_unlabelled_rules(batch: _Batch) -> Bools:
+def _of_unlabelled_rules(batch: _Batch, among: Bools) -> Bools:
     labelled = [profile.rule_ids if profile else frozenset() for profile in batch.profiles]
-    return np.array(
-        [
-            (rule_id := alert.details.rule_id) is not None and rule_id not in labelled[owner]
-            for alert, owner in zip(batch.alerts, batch.owner.tolist(), strict=True)
-        ]
-    )
+    rows, unlabelled = np.flatnonzero(among), np.zeros_like(among)
+    unlabelled[rows] = [
+        (rule_id := batch.alerts[row].details.rule_id) is not None
+        and rule_id not in labelled[owner]
+        for row, owner in zip(rows.tolist(), batch.owner[rows].tolist(), strict=True)
+    ]
+    return unlabelled
 
 
-def _figures(batch: _Batch, scores: Scores | None) -> list[tuple[float | None, ...]]:
-    """Each alert's `p_attack`, `zds` and `risk`."""
+def _figures(batch: _Batch, scores: Scores | None) -> list[list[float | None]]:
+    """The columns `p_attack`, `zds` and `risk`."""
     if scores is None or batch.bundle is None:
-        return [(None, None, None)] * len(batch.alerts)
+        return [[None] * len(batch.alerts)] * 3
     weight, p_attack = batch.bundle.model.risk_weight, scores.p_attack
     columns = np.array([p_attack, scores.zds, weight * p_attack + (1 - weight) * scores.zds], float)
-    return list(zip(*columns.round(6).tolist(), strict=True))
+    rounded: list[list[float | None]] = columns.round(6).tolist()
+    return rounded

@@ -1,12 +1,12 @@
 """Keyed hashes that every worker computes alike with no shared state: audit draws and case ids."""
 
-from collections.abc import Sequence
-
 import numpy as np
+from numpy.typing import NDArray
 
 from encoders.kernel import Bools, Floats, Hashes, kernel
-from encoders.key import Key
-from encoders.siphash import combine, hash_strings
+from encoders.siphash import combine
+
+_ACTIONS = {"escalate": 1, "review": 2, "close": 3}
 
 
 def audit_draw(alerts: Hashes, rates: Floats) -> Bools:
@@ -15,9 +15,13 @@ def audit_draw(alerts: Hashes, rates: Floats) -> Bools:
     return drawn
 
 
-def scoped(key: Key, scopes: Hashes, strings: Sequence[str]) -> Hashes:
-    """Each string's hash within its scope."""
-    return paired(scopes, hash_strings(key, strings))
+def cases(
+    entities: Hashes, actions: NDArray[np.object_], groups: Hashes, audit: Bools, alerts: Hashes
+) -> list[str]:
+    """Alerts share a case by entity, action, rule and content. An audit draw stands alone."""
+    numbers = np.fromiter(map(_ACTIONS.__getitem__, actions), np.uint64, len(actions))
+    hashes = np.where(audit, alerts, paired(paired(entities, numbers), groups))
+    return hashes.astype("<u8").tobytes().hex(" ", 8).split(" ")
 
 
 @kernel
@@ -26,7 +30,3 @@ def paired(firsts: Hashes, seconds: Hashes) -> Hashes:
     for i in range(len(out)):
         out[i] = combine(firsts[i], seconds[i])
     return out
-
-
-def spelt(hashes: Hashes) -> list[str]:
-    return hashes.astype("<u8").tobytes().hex(" ", 8).split()

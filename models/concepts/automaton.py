@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from encoders.kernel import Bools, Bytes, Ints, kernel
+from encoders.kernel import Bools, Bytes, Ints, bare, inlined, kernel
 from encoders.text import Text
 from models.concepts.spelling import IS_WORD, SPACES, STARTS_WORD, SYMBOLS, Spelling
 
@@ -14,7 +14,9 @@ States = NDArray[np.uint32]
 Columns = NDArray[np.uint16]
 
 _UNUSED, _SPACE = 0, 1
-_AFTER_OTHER = 256
+_STRETCHES = 8
+_BLOCK = 32
+_TILE_BYTES = 16 << 10
 
 
 class Hits(NamedTuple):
@@ -22,6 +24,18 @@ class Hits(NamedTuple):
 
     bounds: Ints
     found: Ints
+
+
+class _Machine(NamedTuple):
+    table: States
+    """The next state is `table[state + column]`: a state is the place where its row begins."""
+    columns: Columns
+    """A byte's column, by the byte before it and itself."""
+    width: int
+    first_accepting: int
+    ending_bounds: Ints
+    endings: Ints
+    open_ends: Bools
 
 
 class Automaton:
@@ -39,30 +53,20 @@ class Automaton:
         # States in which something ends come last, so that one comparison finds them.
         order = np.argsort([bool(ending) for ending in endings], kind="stable")
         accepting = [endings[state] for state in order if endings[state]]
-        self._width = table.shape[1]
-        self._table = (np.argsort(order) * self._width).astype(np.uint32)[table[order]].ravel()
-        self._first_accepting = (len(order) - len(accepting)) * self._width
-        self._ending_bounds = np.cumsum([0, *map(len, accepting)])
-        self._endings = np.array([index for ending in accepting for index in ending], np.int64)
-        self._open_ends = np.array([spelling.open_end for spelling in spellings], np.bool_)
-        # A byte's column after a letter or digit; `_AFTER_OTHER` further on, after any other.
-        self._columns = columns[np.arange(256) + np.outer([0, STARTS_WORD], IS_WORD)].ravel()
+        width = table.shape[1]
+        self._machine = _Machine(
+            (np.argsort(order) * width).astype(np.uint32)[table[order]].ravel(),
+            columns[np.arange(256) + STARTS_WORD * np.outer(~IS_WORD, IS_WORD)].ravel(),
+            width,
+            (len(order) - len(accepting)) * width,
+            np.cumsum([0, *map(len, accepting)]),
+            np.array([index for ending in accepting for index in ending], np.int64),
+            np.array([spelling.open_end for spelling in spellings], np.bool_),
+        )
 
     def find(self, text: Text) -> Hits:
         """`text` must be normalised."""
-        states = _walk(self._table, self._columns, text.data, text.offsets)
-        return Hits(
-            *_collect(
-                states,
-                text.data,
-                text.offsets,
-                self._first_accepting,
-                self._width,
-                self._ending_bounds,
-                self._endings,
-                self._open_ends,
-            )
-        )
+        return Hits(*_find(self._machine, *text))
 
 
 def _variants(spelling: Spelling) -> list[tuple[int, ...]]:
@@ -105,79 +109,86 @@ def _transitions(paths: list[tuple[int, list[int]]], width: int) -> tuple[States
 
 
 @kernel
-def _walk(table: States, columns: Columns, data: Bytes, offsets: Ints) -> States:
-    """The state after each byte.
+def _find(machine: _Machine, data: Bytes, offsets: Ints) -> tuple[Ints, Ints]:
+    """A few strings at a time, so that their states stay in cache."""
+    counts, found = np.zeros(len(offsets), np.int64), [0][:0]
+    last_seen_in = np.full(len(machine.open_ends), -1, np.int64)
+    room = _TILE_BYTES + np.append(np.diff(offsets), 0).max()
+    states, places = np.empty(room, np.uint32), np.empty(room + 1, np.int64)
+    first = 0
+    while first < len(offsets) - 1:
+        last = min(np.searchsorted(offsets, offsets[first] + _TILE_BYTES), len(offsets) - 1)
+        tile, starts = data[offsets[first] : offsets[last]], offsets[first : last + 1]
+        _walk(machine.table, machine.columns, tile, starts, states)
+        string = first
+        for at in places[: _accepting(states[: len(tile)], machine.first_accepting, places)]:
+            while starts[0] + at >= offsets[string + 1]:
+                string += 1
+            row = (states[at] - machine.first_accepting) // machine.width
+            is_last = starts[0] + at + 1 == offsets[string + 1]
+            word_ends = is_last or not (IS_WORD[tile[at]] and IS_WORD[tile[at + 1]])
+            for ending in range(machine.ending_bounds[row], machine.ending_bounds[row + 1]):
+                index = machine.endings[ending]
+                if last_seen_in[index] != string and (machine.open_ends[index] or word_ends):
+                    last_seen_in[index] = string
+                    found.append(index)
+                    counts[string + 1] += 1
+        first = last
+    return np.cumsum(counts), np.array(found, np.int64)
 
-    Each step waits for the one before, so four quarters of the batch are walked side by side. That
-    starts each quarter and each string in the wrong state, which a few more steps put right.
+
+@bare
+def _walk(table: States, columns: Columns, data: Bytes, offsets: Ints, states: States) -> None:
+    """Write the state after each byte. `data` begins at `offsets[0]`.
+
+    Each step waits for the one before, so several stretches are walked side by side.
+    That starts each stretch and each string in the wrong state, which a few more steps put right.
     """
-    states = np.zeros(len(data), np.uint32)
-    steps = _steps(columns, data)
-    quarter = len(data) // 4
-    a = b = c = d = np.uint32(0)
-    for at in range(quarter):
-        first, size = np.uint64(at), np.uint64(quarter)
-        second, third, fourth = first + size, first + size + size, first + size + size + size
-        states[first] = a = table[a + steps[first]]
-        states[second] = b = table[b + steps[second]]
-        states[third] = c = table[c + steps[third]]
-        states[fourth] = d = table[d + steps[fourth]]
-    for at in range(4 * quarter, len(data)):
-        states[at] = d = table[d + steps[at]]
-    for start in (quarter, 2 * quarter, 3 * quarter):
-        if start > 0:
-            _rewalk(table, states[start - 1], steps[start:], states[start:])
+    stretch = len(data) // _STRETCHES
+    for number in range(_STRETCHES):
+        states[number * stretch] = 0
+    for step in range(1, stretch):
+        for number in range(_STRETCHES):
+            at = np.uint64(number * stretch + step)
+            states[at] = _next(table, columns, data, states, at)
+    for number in range(1, _STRETCHES if stretch else 0):
+        _rewalk(table, columns, data, states, number * stretch, len(data))
+    for rest in range(max(1, _STRETCHES * stretch), len(data)):
+        states[rest] = _next(table, columns, data, states, np.uint64(rest))
     for string in range(len(offsets) - 1):
-        start, end = offsets[string], offsets[string + 1]
+        start, end = offsets[string] - offsets[0], offsets[string + 1] - offsets[0]
         if start < end:
-            states[start] = table[columns[_AFTER_OTHER + data[start]]]
-            _rewalk(table, states[start], steps[start + 1 : end], states[start + 1 : end])
-    return states
+            states[start] = table[columns[data[start]]]
+            _rewalk(table, columns, data, states, start + 1, end)
 
 
-@kernel
-def _steps(columns: Columns, data: Bytes) -> Columns:
-    steps = np.empty(len(data), np.uint16)
-    row = _AFTER_OTHER
-    for at in range(len(data)):
-        steps[at] = columns[np.uint64(row + data[at])]
-        row = _AFTER_OTHER * (not IS_WORD[data[at]])
-    return steps
+@inlined
+def _next(table: States, columns: Columns, data: Bytes, states: States, at: np.uint64) -> np.uint32:
+    before = at - np.uint64(1)
+    pair = np.uint64(data[before]) << np.uint64(8) | np.uint64(data[at])
+    state: np.uint32 = table[states[before] + columns[pair]]
+    return state
 
 
-@kernel
-def _rewalk(table: States, state: np.uint32, steps: Columns, states: States) -> None:
-    for at in range(len(steps)):
-        state = table[state + steps[at]]
+@inlined
+def _rewalk(
+    table: States, columns: Columns, data: Bytes, states: States, start: int, end: int
+) -> None:
+    for at in range(start, end):
+        state = _next(table, columns, data, states, np.uint64(at))
         if state == states[at]:
             return
         states[at] = state
 
 
-@kernel
-def _collect(
-    states: States,
-    data: Bytes,
-    offsets: Ints,
-    first_accepting: int,
-    width: int,
-    ending_bounds: Ints,
-    endings: Ints,
-    open_ends: Bools,
-) -> tuple[Ints, Ints]:
-    bounds = np.zeros(len(offsets), np.int64)
-    found = [0][:0]
-    last_seen_in = np.full(len(open_ends), -1, np.int64)
-    for string in range(len(offsets) - 1):
-        end = offsets[string + 1]
-        for at in range(offsets[string], end):
-            if states[np.uint64(at)] < first_accepting:
-                continue
-            row = (states[at] - first_accepting) // width
-            word_goes_on = at + 1 < end and IS_WORD[data[at]] and IS_WORD[data[at + 1]]
-            for index in endings[ending_bounds[row] : ending_bounds[row + 1]]:
-                if last_seen_in[index] != string and (open_ends[index] or not word_goes_on):
-                    last_seen_in[index] = string
-                    found.append(index)
-        bounds[string + 1] = len(found)
-    return bounds, np.array(found, np.int64)
+@bare
+def _accepting(states: States, first_accepting: int, places: Ints) -> int:
+    count = 0
+    for block in range(0, len(states), _BLOCK):
+        own, highest = states[block : block + _BLOCK], np.uint32(0)
+        for at in range(len(own)):
+            highest = max(highest, own[at])
+        for at in range(len(own) if highest >= first_accepting else 0):
+            places[np.uint64(count)] = block + at
+            count += own[at] >= first_accepting
+    return count

@@ -9,7 +9,7 @@ import numpy as np
 from alerts.alert import Alert
 from encoders.kernel import Bools, Floats, Ints, inlined, kernel
 from encoders.normalise import normalise
-from encoders.text import Text
+from encoders.text import Text, numbered
 from models.concepts.automaton import Automaton, Hits
 from models.concepts.concept import Concept
 from models.concepts.spelling import spell
@@ -47,12 +47,11 @@ class Indicators:
     def find(self, text: Text, alerts: Sequence[Alert]) -> Hits:
         """Which of `strings` each alert holds, in its normalised content or in its rule's name."""
         in_content = self._automaton.find(text)
-        numbers: dict[str | None, int] = {}
-        rules = [numbers.setdefault(alert.details.rule_name, len(numbers)) for alert in alerts]
-        if not any(numbers):
+        names, rules = numbered([alert.details.rule_name for alert in alerts])
+        if not any(names):
             return in_content
-        names = normalise([(name or "").encode(errors="replace") for name in numbers])
-        return Hits(*_joined(*in_content, *self._automaton.find(names), np.array(rules)))
+        plain = normalise([(name or "").encode(errors="replace") for name in names])
+        return Hits(*_joined(*in_content, *self._automaton.find(plain), rules))
 
     def found_in(self, alert: Alert) -> list[tuple[str, str]]:
         """Each concept's name beside each of its strings that the alert holds."""

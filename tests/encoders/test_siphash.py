@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from encoders.key import Key
-from encoders.siphash import SLACK, hash_pieces, hash_strings
+from encoders.siphash import hash_strings, hash_text
 from encoders.text import Text
 
 KEY = Key(bytes(range(16)))
@@ -25,10 +25,7 @@ PUBLISHED = {
 
 
 def hashes(pieces):
-    data, offsets = Text.of([*pieces, b"\xff" * SLACK])
-    out, spare = np.empty((2, len(pieces)), np.uint64)
-    hash_pieces(KEY.words, data, offsets[:-1], out, spare)
-    return out.tolist()
+    return hash_text(KEY, Text.of(pieces)).tolist()
 
 
 def plain_siphash(message):

@@ -37,7 +37,8 @@ def parts(content):
 @seeded
 @given(texts)
 def test_chunks_are_those_of_ae(text):
-    assert cut(chunks, text) == afl.chunks(text)
+    peaks = np.empty(len(text) + 8, np.uint8)
+    assert cut(lambda *arrays: chunks(*arrays, peaks), text) == afl.chunks(text)
 
 
 @seeded
