@@ -141,15 +141,14 @@ class Reader:
     def _by_shortcut(self, data: bytes, context: Context) -> list[Alert] | None:
         if _BACKSLASH in data and b"\\u0000" in data:
             return None
-        shortcuts = self._shortcuts
-        for shortcut in shortcuts:
+        for shortcut in self._shortcuts:
             try:
                 alerts = shortcut(data, context)
             except (ValueError, RecursionError, RecordError):
                 continue
             if alerts is not None:
-                if shortcut is not shortcuts[0]:  # The next record is likely to be of its kind.
-                    self._shortcuts = (shortcut, *(s for s in shortcuts if s is not shortcut))
+                if shortcut is not self._shortcuts[0]:  # The next is likely to be of its kind.
+                    self._shortcuts = (shortcut, *(s for s in SHORTCUTS if s is not shortcut))
                 return alerts
         return None
 

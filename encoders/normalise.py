@@ -4,49 +4,73 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from encoders.kernel import Bytes, Ints, bare
+from encoders.kernel import Bytes, Ints, bare, inlined
 from encoders.text import Text
 
-_PERCENT, _ZERO, _ANY_HEX = b"%0f"
+_PERCENT, _ZERO, _ANY_HEX, _CAPITAL_A, _PLUS, _SPACE = b"%0fA+ "
+_BLOCK = 64
 _NOT_HEX = 16
 _LONG_HEX_RUN = 16
-_ALL = bytes(range(256))
-_PLAIN = np.frombuffer(_ALL.lower().replace(b"+", b" "), np.uint8)
 _HEX_VALUE = np.full(256, _NOT_HEX, np.uint8)
 _HEX_VALUE[list(b"0123456789abcdef")] = range(16)
 
 
 def normalise(contents: Sequence[bytes]) -> Text:
     """Percent-decode until nothing is left to decode, lower-case, and read `+` as a space."""
-    text = Text.of(contents)
-    _decode_in_place(text.data, text.offsets)
-    return Text(text.data[: text.offsets[-1]], text.offsets)
+    raw = Text.of(contents)
+    data = np.empty_like(raw.data)
+    _decode_all(raw.data, data, raw.offsets)
+    return Text(data[: raw.offsets[-1]], raw.offsets)
 
 
 @bare
-def _decode_in_place(data: Bytes, offsets: Ints) -> None:
+def _decode_all(raw: Bytes, out: Bytes, offsets: Ints) -> None:
+    """`offsets` are of `raw` before, and of `out` after."""
     read = written = 0
     for index in range(1, len(offsets)):
-        written += _decode(data[read : offsets[index]], data[written:])
+        written += _decode(raw[read : offsets[index]], out[written:])
         read, offsets[index] = offsets[index], written
 
 
 @bare
 def _decode(raw: Bytes, out: Bytes) -> int:
     size = 0
-    last = before_last = np.uint8(0)
-    for raw_byte in raw:
-        byte = _PLAIN[raw_byte]
+    for first in range(0, len(raw), _BLOCK):
+        block, ahead = raw[first : first + _BLOCK], out[size:]
+        # Most blocks are free of escapes, and this loop over them runs in vector lanes.
+        escapes = np.uint8(_back(out, size, 1) == _PERCENT or _back(out, size, 2) == _PERCENT)
+        for at in range(len(block)):
+            escapes |= np.uint8(block[at] == _PERCENT)
+            ahead[at] = _plain(block[at])
+        size = _unescape(out, size, len(block)) if escapes else size + len(block)
+    return size
+
+
+@inlined
+def _unescape(out: Bytes, size: int, fresh: int) -> int:
+    """Decode the `fresh` bytes that follow `out[:size]`, and return the new size."""
+    last, before_last = _back(out, size, 1), _back(out, size, 2)
+    for byte in out[size : size + fresh]:
         # A decoded byte may itself finish an escape, so any depth of encoding takes one pass.
         while before_last == _PERCENT and (_HEX_VALUE[last] | _HEX_VALUE[byte]) < _NOT_HEX:
-            byte = _PLAIN[_HEX_VALUE[last] * 16 + _HEX_VALUE[byte]]
+            byte = _plain(np.uint8(_HEX_VALUE[last] * 16 + _HEX_VALUE[byte]))
             size -= 2
-            last = out[size - 1] if size > 0 else np.uint8(0)
-            before_last = out[size - 2] if size > 1 else np.uint8(0)
+            last, before_last = _back(out, size, 1), _back(out, size, 2)
         out[np.uint64(size)] = byte
         size += 1
         before_last, last = last, byte
     return size
+
+
+@inlined
+def _plain(byte: np.uint8) -> np.uint8:
+    lower = np.uint8(byte | _SPACE) if np.uint8(byte - _CAPITAL_A) < 26 else byte
+    return np.uint8(_SPACE) if byte == _PLUS else lower
+
+
+@inlined
+def _back(out: Bytes, size: int, steps: int) -> np.uint8:
+    return np.uint8(out[np.uint64(size - steps)] if size >= steps else 0)
 
 
 @bare

@@ -14,9 +14,11 @@ from encoders.vectors import BUCKETS, Buckets, Vectors
 MAJORITY = 0.8
 CENTROID_WEIGHTS = 64
 MOST_CENTROIDS = 500
-"""So that their weights can be numbered in 16 bits."""
+"""So that a centroid's number fits in `_OWNER`, and their weights can be numbered in 16 bits."""
 
-_Shorts = NDArray[np.uint16]
+_OWNER = np.uint32(511)
+_Starts = NDArray[np.uint16]
+_Postings = NDArray[np.uint32]
 
 
 def is_mixed(attacks: Any, benign: Any) -> Any:
@@ -54,12 +56,13 @@ class Filter:
         return matched
 
     @cached_property
-    def _index(self) -> tuple[_Shorts, _Shorts, Floats]:
-        """For each bucket, the centroids that have it and their weights."""
+    def _index(self) -> tuple[_Starts, _Postings]:
+        """For each bucket, its weights. The last bits of each say which centroid it is of."""
         order = np.argsort(self.buckets, axis=None, kind="stable")
         starts = np.append(0, np.cumsum(np.bincount(self.buckets.ravel(), minlength=BUCKETS)))
-        owners = order // CENTROID_WEIGHTS
-        return starts.astype(np.uint16), owners.astype(np.uint16), self.weights.ravel()[order]
+        owners = (order // CENTROID_WEIGHTS).astype(np.uint32)
+        postings = self.weights.ravel()[order].view(np.uint32) & ~_OWNER | owners
+        return starts.astype(np.uint16), postings
 
 
 @kernel
@@ -68,19 +71,23 @@ def _match(
     buckets: Buckets,
     values: Floats,
     rows: Ints,
-    starts: _Shorts,
-    owners: _Shorts,
-    weights: Floats,
+    starts: _Starts,
+    postings: _Postings,
     centroids: int,
 ) -> Ints:
-    matched = np.full(len(rows), -1)
-    depths = np.zeros(centroids, np.float32)
+    matched, depths = np.full(len(rows), -1), np.empty(centroids, np.float32)
+    weights, shared = postings.view(np.float32), np.empty(BUCKETS + 1, np.uint32)
     for i, row in enumerate(rows):
         depths[:] = 0
+        # Most buckets are in no centroid. Without a branch, their cache misses overlap.
+        count = 0
         for at in range(np.uint64(bounds[row]), np.uint64(bounds[row + 1])):
-            bucket = np.uint64(buckets[at])
-            for posting in range(starts[bucket], starts[bucket + np.uint64(1)]):
-                depths[owners[posting]] += weights[posting] * values[at]
+            shared[np.uint64(count)] = at
+            count += starts[buckets[at]] != starts[buckets[at] + np.uint64(1)]
+        for number in range(count):
+            bucket, value = buckets[shared[number]], values[shared[number]]
+            for at in range(np.uint64(starts[bucket]), np.uint64(starts[bucket + np.uint64(1)])):
+                depths[postings[at] & _OWNER] += weights[at] * value
         inside = 0
         for centroid in range(centroids):
             inside += depths[centroid] >= 1

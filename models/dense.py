@@ -12,6 +12,8 @@ from encoders.kernel import Floats, kernel
 from encoders.lanes import LANES, add_row
 from models.protocol import Tensors
 
+_TOGETHER = 8
+
 
 class Dense:
     def __init__(self, weight: Floats, bias: Floats | None = None) -> None:
@@ -38,8 +40,12 @@ def check_shapes(tensors: Tensors, shapes: Mapping[str, tuple[int, ...]]) -> Non
 @kernel
 def _affine(rows: Floats, weight: Floats, bias: Floats) -> Floats:
     out = np.zeros((len(rows), len(bias)), np.float32)
-    for row in range(len(rows)):
-        add_row(out, row, bias, 0, np.float32(1), len(bias))
+    # A few rows side by side, since each addition to a row waits for the last.
+    for first in range(0, len(rows), _TOGETHER):
+        block = range(first, min(first + _TOGETHER, len(rows)))
+        for row in block:
+            add_row(out, row, bias, 0, np.float32(1), len(bias))
         for at in range(len(weight)):
-            add_row(out, row, weight, at, rows[row, at], len(bias))
+            for row in block:
+                add_row(out, row, weight, at, rows[row, at], len(bias))
     return out
