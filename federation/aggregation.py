@@ -11,6 +11,7 @@ from models.protocol import Tensors
 Doubles = NDArray[np.float64]
 
 FEWEST_TO_DEFEND = 3
+MOST_FOR_MEDIAN = 5
 
 _BLOCK = 8192
 _LANES = 256
@@ -18,7 +19,7 @@ _LANES = 256
 
 def trimmed_per_side(voters: int) -> int:
     """Up to five voters this leaves the median; beyond, it drops at least a quarter a side."""
-    return (voters - 1) // 2 if voters <= 5 else -(-voters // 4)
+    return (voters - 1) // 2 if voters <= MOST_FOR_MEDIAN else -(-voters // 4)
 
 
 def products(updates: Sequence[Tensors]) -> Doubles:

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from alerts.label import Label
 from encoders.key import Key
 from federation import trust
-from federation.report import Report
+from federation.report import DISTRUSTED_BELOW, Report
 from federation.rule import Rule
 from federation.statistics import join_statistics
 from federation.tally import Reputation, Validate, moved, tally
@@ -22,13 +22,13 @@ from models.novelty import Reference
 from models.packing import pack, unpack
 from models.protocol import Learner, Tensors
 
-MOST_ROUNDS = 15
+MOST_ROUNDS = 25
 MOMENTUM = 0.6
-PATIENCE = 2
-FEWEST_ROUNDS = 5
-"""Momentum overshoots at first, which must not be taken for the end of progress."""
+PATIENCE = 8
+"""Rounds without a gain. The loss hardly shows what is still being learnt about rare strings."""
 
-_LEAST_GAIN = 0.01
+_LEAST_GAIN = 0.003
+_TOLERATED_LOSS = 0.02
 
 
 class Ledger(Struct, frozen=True):
@@ -42,6 +42,8 @@ class Ledger(Struct, frozen=True):
     """Those of the tallying home that have had any say."""
     rounds: int = 0
     best_round: int = 0
+    """The latest whose weights were about as good as any."""
+    last_gain: int = 0
     best_losses: dict[str, float] = {}
     reputations: dict[str, Reputation] = {}
     entropies: tuple[float, ...] = ()
@@ -59,8 +61,8 @@ class State:
     def finished(self) -> bool:
         rounds = self.ledger.rounds
         # The weights of one round are judged by the losses that come with the next.
-        stalled = rounds - 1 - self.ledger.best_round >= PATIENCE
-        return rounds >= self.ledger.most_rounds or (stalled and rounds >= FEWEST_ROUNDS)
+        stalled = rounds - 1 - self.ledger.last_gain >= PATIENCE
+        return rounds >= self.ledger.most_rounds or stalled
 
     def constants(self, learner: Learner) -> Tensors:
         return learner.constants(self.statistics, self.ledger.credited)
@@ -100,9 +102,11 @@ def advance(
     """Close a round. `losses` stands in for those of the updates where more voters gave one."""
     ledger, best = state.ledger, state.best
     losses = losses or {voter: update.loss_before for voter, update in updates.items()}
-    if ledger.best_round == 0 or _gained(ledger.best_losses, losses):
-        ledger = replace(ledger, best_round=ledger.rounds, best_losses=dict(losses))
-        best = state.weights
+    change = _change(ledger, losses) if ledger.best_round else -np.inf
+    if change < -_LEAST_GAIN:
+        ledger = replace(ledger, last_gain=ledger.rounds, best_losses=dict(losses))
+    if change < _TOLERATED_LOSS:
+        ledger, best = replace(ledger, best_round=ledger.rounds), state.weights
 
     result = tally(ledger.rule, state.weights, updates, ledger.reputations, validate)
     velocity = {name: MOMENTUM * state.velocity[name] + step for name, step in result.step.items()}
@@ -155,7 +159,11 @@ def _claims(updates: Mapping[str, Update]) -> dict[str, int]:
     return {voter: update.labels for voter, update in updates.items()}
 
 
-def _gained(before: Mapping[str, float], now: Mapping[str, float]) -> bool:
+def _change(ledger: Ledger, losses: Mapping[str, float]) -> float:
     """Each voter is compared with itself, so neither a liar nor an absence moves the answer."""
-    ratios = [(now[voter] + 1e-9) / (before[voter] + 1e-9) for voter in now.keys() & before.keys()]
-    return not ratios or float(np.median(ratios)) < 1 - _LEAST_GAIN
+    ratios = [
+        (losses[voter] + 1e-9) / (ledger.best_losses[voter] + 1e-9)
+        for voter in losses.keys() & ledger.best_losses.keys()
+        if ledger.reputations.get(voter, Reputation()).measured >= DISTRUSTED_BELOW
+    ]
+    return float(np.median(ratios)) - 1 if ratios else -np.inf

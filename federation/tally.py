@@ -9,6 +9,7 @@ from msgspec import Struct
 from federation import trust
 from federation.aggregation import (
     FEWEST_TO_DEFEND,
+    MOST_FOR_MEDIAN,
     Doubles,
     average,
     products,
@@ -57,7 +58,7 @@ def tally(
     defended = rule == "robust" and len(voters) >= FEWEST_TO_DEFEND
     lengths = np.sqrt(inner.diagonal()) + 1e-12
     clipping = np.minimum(1, float(np.median(lengths) if defended else np.inf) / lengths)
-    accuracy, reconstruction = _validated(weights, tensors, clipping, validate)
+    accuracy, reconstruction = _validated(weights, tensors, validate)
     signals = Signals(accuracy, reconstruction, lengths, trust.agreement(inner))
     before = [reputations.get(voter, Reputation()) for voter in voters]
     measured = trust.smoothed([each.measured for each in before], trust.measured_trust(signals))
@@ -71,10 +72,7 @@ def tally(
         "tri-llm": claimed,
     }[rule]
     if defended:
-        # A distrusted voter votes for no change. To drop it would leave fewer to outvote a
-        # hostile one that the signals cannot see.
-        scales = np.where(measured < DISTRUSTED_BELOW, 0, clipping)
-        step = trimmed_mean(tensors, shares, scales, trimmed_per_side(len(voters)))
+        step = _defended_step(tensors, measured, clipping)
     else:
         step = average(tensors, shares)
 
@@ -102,18 +100,29 @@ def tally(
     )
 
 
-def moved(weights: Tensors, step: Tensors, scale: float = 1.0) -> Tensors:
-    return {name: weights[name] + scale * step[name] for name in weights}
+def moved(weights: Tensors, step: Tensors) -> Tensors:
+    return {name: weights[name] + step[name] for name in weights}
+
+
+def _defended_step(updates: list[Tensors], trusts: Doubles, clipping: Doubles) -> Tensors:
+    """A distrusted voter is left out, or among few votes for no change: without it, too few might
+    remain to outvote a hostile one that the signals cannot see."""
+    trusted = trusts >= DISTRUSTED_BELOW
+    kept = np.flatnonzero(trusted | (trusted.sum() <= MOST_FOR_MEDIAN))
+    scales, cut = (clipping * trusted)[kept], trimmed_per_side(len(kept))
+    return trimmed_mean([updates[at] for at in kept], trusts[kept], scales, cut)
 
 
 def _validated(
-    weights: Tensors, updates: list[Tensors], scales: Doubles, validate: Validate | None
+    weights: Tensors, updates: list[Tensors], validate: Validate | None
 ) -> tuple[Doubles, Doubles] | tuple[None, None]:
-    """The accuracy and the reconstruction error of each update, as it would be counted."""
+    """The accuracy and the reconstruction error of each voter's own model.
+
+    Not as it is counted: once clipped, even a reversed update hardly moves a good model.
+    """
     if validate is None:
         return None, None
-    scaled = zip(updates, scales.tolist(), strict=True)
-    measures = [validate(moved(weights, update, scale)) for update, scale in scaled]
+    measures = [validate(moved(weights, update)) for update in updates]
     errors = [each.reconstruction for each in measures]
     return (
         np.nan_to_num([each.accuracy for each in measures]),

@@ -10,7 +10,7 @@ from federation.aggregation import Doubles
 
 SIGNAL_WEIGHTS = np.array([0.4, 0.3, 0.3])
 """A/R/C's, for accuracy, reconstruction and distance."""
-USUAL_SPREAD = 3
+USUAL_SPREAD = 4
 """Honest voters' distances and errors reach this many times the median, so that costs nothing."""
 MEMORY = 0.5
 """Tri-LLM's gamma: the share of a voter's trust that carries over to the next round."""

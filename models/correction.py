@@ -11,7 +11,7 @@ from models.protocol import Readout
 SHARED_WEIGHT = 0.7
 SHARED_LIMIT = 8.0
 """The shared logit is shrunk and capped: it is too sure of the labels that it was trained on."""
-STRENGTH = 30.0
+STRENGTH = 20.0
 """The inverse of the L2 penalty."""
 
 _PASSES = 12

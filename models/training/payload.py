@@ -26,7 +26,7 @@ HEAD_RATE = 0.002
 ALIGNMENT_WEIGHT = 0.04
 """Small because a squared loss is steep; it shares no weights with the classifier's loss."""
 
-_ALIGNMENT_IN_MEASURES = 0.25
+_ALIGNMENT_IN_MEASURES = 0.1
 _ENCODED_AT_ONCE = 8192
 _NO_TARGET = -1
 
@@ -112,9 +112,11 @@ class PayloadLearner:
     def measure(self, weights: Tensors, examples: Examples) -> Measures:
         embedded = sparse.forward(examples.vectors, weights["first.weight"])
         every = np.arange(examples.vectors.rows)
-        logits, attack_loss, alignment_loss = _losses(_head(weights), embedded, examples, every)
+        logits, _, alignment_loss = _losses(_head(weights), embedded, examples, every)
+        # Cross-entropy would rise on a few sure mistakes while the model still gains on the rest.
+        brier = np.square(logits.sigmoid().numpy() - examples.attack).mean()
         return Measures(
-            loss=float(attack_loss + _ALIGNMENT_IN_MEASURES * alignment_loss),
+            loss=float(brier + _ALIGNMENT_IN_MEASURES * float(alignment_loss)),
             accuracy=float(np.mean((logits.numpy() > 0) == examples.attack)),
             reconstruction=float(alignment_loss),
         )
