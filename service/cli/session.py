@@ -1,5 +1,6 @@
 """What every command starts from."""
 
+import gc
 import getpass
 from typing import TYPE_CHECKING
 
@@ -17,6 +18,12 @@ def opened(ctx: typer.Context) -> "Context":
     context = open_context(ctx.obj)
     configure_logs(context.settings)
     return context
+
+
+def spare_the_collector() -> None:
+    """Call once start-up is over. What is loaded by then stays, and batches make no cycles."""
+    gc.freeze()
+    gc.set_threshold(100_000)
 
 
 def actor() -> str:

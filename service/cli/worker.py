@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from alerts.errors import TriageError
-from service.cli.session import opened
+from service.cli.session import opened, spare_the_collector
 
 
 def worker(
@@ -25,18 +25,19 @@ def worker(
     from service.stream.probes import probes
     from service.stream.worker import Worker
 
-    signals: list[int] = []
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda received, _: signals.append(received))
     with opened(ctx) as context, ExitStack() as stack:
         if not context.settings.kafka_bootstrap:
             raise TriageError("set TRIAGE_KAFKA_BOOTSTRAP to a broker, like localhost:9092")
+        signals: list[int] = []
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda received, _: signals.append(received))
         live = Live(context)
         metrics = Metrics(context, live)
         consumer = Worker(context, live, metrics)
         if port:
             stack.enter_context(probes(context.settings.host, port, consumer, metrics))
         stack.enter_context(background(context, live))
+        spare_the_collector()
         stack.enter_context(consumer)
         while not signals:
             time.sleep(0.1)

@@ -25,8 +25,8 @@ from service.stream.slices import Slice
 from triage.verdict import Verdict
 
 # Verdicts do not wait for steps 2 and 3, so these can cover many batches. Memory sets the limits.
-_MAX_RECORDS = 10_000
-_MAX_BYTES = 16 << 20
+_MAX_RECORDS = 16_000
+_MAX_BYTES = 18 << 20
 
 
 class Checkpoint:

@@ -19,7 +19,7 @@ from aiokafka.errors import CommitFailedError, KafkaError
 from service.config.kafka import KafkaSettings, topic_pattern
 from service.stream.patience import CLOSE_SECONDS, DEADLINE_SECONDS
 
-BATCH_RECORDS = 4096
+BATCH_RECORDS = 2048
 HOLD_SECONDS = 3
 _CAREFUL_SECONDS = 2
 
@@ -61,7 +61,7 @@ class Inbox(ConsumerRebalanceListener):  # type: ignore[misc]
             rebalance_timeout_ms=(DEADLINE_SECONDS + 10) * 1000,
             metadata_max_age_ms=2000,
             # A fetch takes about 1 MiB a partition, so a flood leaves room for the others.
-            fetch_max_bytes=8 << 20,
+            fetch_max_bytes=4 << 20,
         )
         self._next: dict[TopicPartition, int] = {}
         self._careful_until = 0.0
@@ -160,6 +160,10 @@ class Inbox(ConsumerRebalanceListener):  # type: ignore[misc]
         for partition, records in fetched.items():
             self._next[partition] = records[-1].offset + 1
         return fetched
+
+    @property
+    def behind(self) -> bool:
+        return sum(self.lag().values()) > BATCH_RECORDS
 
     def _running(self) -> set[TopicPartition]:
         placed = self.placed

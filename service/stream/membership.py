@@ -21,7 +21,9 @@ from service.stream.patience import DEADLINE_SECONDS, patiently
 from service.stream.slices import Slicer
 from service.stream.topics import topic_ids
 
-SETTLE_SECONDS = 0.5
+SETTLE_SECONDS = 0.2
+BEHIND_SETTLE_SECONDS = 1.5
+"""Settling writes each case once, however many alerts joined it, so a backlog settles seldom."""
 STALL_SECONDS = 10
 
 log = structlog.get_logger()
@@ -79,7 +81,8 @@ class Membership:
                 pieces = await asyncio.to_thread(self._slicer.slices, fetched, self._context.now())
                 await self._checkpoint.deliver(pieces)
             unplaced = self._inbox.unplaced
-            due = time.monotonic() - self._progress.settled_at >= SETTLE_SECONDS
+            pause = BEHIND_SETTLE_SECONDS if self._inbox.behind else SETTLE_SECONDS
+            due = time.monotonic() - self._progress.settled_at >= pause
             if due or self._checkpoint.full or (unplaced and not fetched):
                 await self._settle()
                 await self._place()

@@ -32,7 +32,7 @@ Message = tuple[bytes, bytes]
 """A key and a value."""
 
 log = structlog.get_logger()
-_json = msgspec.json.Encoder().encode
+_json, _json_lines = msgspec.json.encode, msgspec.json.Encoder().encode_lines
 
 
 @dataclass
@@ -156,16 +156,18 @@ class Slicer:
         return check_entity(values.pop().decode(errors="replace"))
 
     def _write(self, piece: Slice, now: datetime) -> None:
-        topic, number = piece.partition
-        template, ocsf = self._settings.kafka_verdict_topic, self._settings.kafka_format == "ocsf"
+        (topic, number), verdicts = piece.partition, piece.verdicts
+        for verdict, offset in zip(verdicts, piece.offsets, strict=True):
+            verdict.source = Source(topic, number, offset)
+        ocsf = self._settings.kafka_format == "ocsf"
+        # One call for all is three times as quick as one for each. JSON holds no raw line break.
+        lines = _json_lines([finding(v, now) for v in verdicts] if ocsf else verdicts).split(b"\n")
         entity, messages = None, []
-        for verdict, offset in zip(piece.verdicts, piece.offsets, strict=True):
+        for verdict, line in zip(verdicts, lines[:-1], strict=True):
             if verdict.entity != entity:
                 entity = verdict.entity
-                messages = piece.messages[_topic_of(template, entity)]
-            verdict.source = Source(topic, number, offset)
-            value = _json(finding(verdict, now) if ocsf else verdict)
-            messages.append((verdict.id.encode(), value))
+                messages = piece.messages[_topic_of(self._settings.kafka_verdict_topic, entity)]
+            messages.append((verdict.id.encode(), line))
 
     def _bury(self, piece: Slice, record: ConsumerRecord, error: str) -> None:
         entity = self._owner(record.topic) or self._registered_in_header(record)
