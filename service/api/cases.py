@@ -64,7 +64,7 @@ def _page(context: Context, entity: str | None, listing: Listing) -> Page:
 
 
 def _seconds(moment: datetime | None) -> float | None:
-    return moment and moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() if moment else None
 
 
 @router.get("/cases")

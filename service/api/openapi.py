@@ -3,10 +3,10 @@
 from typing import Any
 
 import msgspec
-from alerts.reading import Unreadable
 from fastapi import FastAPI
 from msgspec import Struct
 
+from alerts.reading import Unreadable
 from service.api.problems import MEDIA_TYPE, Problem
 from triage.verdict import Verdict
 

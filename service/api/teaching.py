@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from alerts.labelling import read_request_labels
 from fastapi import APIRouter, Request
 from fastapi.concurrency import run_in_threadpool
 
+from alerts.labelling import read_request_labels
 from service.api import openapi
 from service.api.auth import Analyst
 from service.api.parts import Ctx, EntityName, LiveNow

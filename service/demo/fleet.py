@@ -4,6 +4,7 @@ import random
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import Final
 from urllib.parse import quote
 
 from alerts.alert import Alert, Details, Severity
@@ -13,35 +14,9 @@ ENTITIES = ("bank", "shop", "college")
 """The bank calls scans attacks. The shop runs them itself. The college is unsure of crawlers."""
 
 _WORDS = [
-    "garden",
-    "lamp",
-    "winter",
-    "coat",
-    "river",
-    "oak",
-    "table",
-    "blue",
-    "chair",
-    "union",
-    "station",
-    "select",
-    "board",
-    "paper",
-    "order",
-    "drop",
-    "leaf",
-    "kettle",
-    "script",
-    "class",
-    "music",
-    "field",
-    "museum",
-    "ticket",
-    "cotton",
-    "shirt",
-    "alert",
-    "clock",
-    "window",
+    *("garden", "lamp", "winter", "coat", "river", "oak", "table", "blue", "chair", "union"),
+    *("station", "select", "board", "paper", "order", "drop", "leaf", "kettle", "script", "class"),
+    *("music", "field", "museum", "ticket", "cotton", "shirt", "alert", "clock", "window"),
 ]
 _BROWSERS = (
     "Mozilla/5.0 (Windows NT 10.0; Win64; x64) Chrome/126.0 Safari/537.36",
@@ -81,9 +56,9 @@ def _crawling(draw: random.Random) -> tuple[str, str]:
     return target, "ExampleSpider/3.1 (+https://spider.example/about; price comparison crawler)"
 
 
-_SQL = ("9000001", "Possible SQL keyword in a parameter", "high")
-_SCRIPT = ("9000002", "Possible script in a parameter", "medium")
-_PATH = ("9000003", "Possible file path in a parameter", "medium")
+_SQL: Final = ("9000001", "Possible SQL keyword in a parameter", "high")
+_SCRIPT: Final = ("9000002", "Possible script in a parameter", "medium")
+_PATH: Final = ("9000003", "Possible file path in a parameter", "medium")
 
 TRAFFIC: dict[str, Traffic] = {
     "search": Traffic(*_SQL, _browsing("select {a} {b}", "{a} union {b}", "{a}'s {b}", "{a} {n}")),

@@ -6,11 +6,18 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from service.demo.fleet import history
-from service.operations import registry, training
+from service.operations import registry, rulemaking, training
 from service.operations.context import Context, open_context
 from service.operations.labelling import import_labels
 
 ACTOR = "demo"
+
+_RULE = {
+    "effect": "never_close",
+    "rule_id": "9000003",
+    "src_net": "203.0.113.0/28",
+    "comment": "File requests from this network are always looked at.",
+}
 
 
 @contextmanager
@@ -28,7 +35,8 @@ def furnish(context: Context, tell: Callable[[str], None]) -> None:
     tell(f"Imported {imported.added:,} synthetic labels of {', '.join(imported.entities)}.")
     tell("Training the federated model. The first run also compiles its kernels...")
     training.train_and_publish(context, ACTOR)
-    fleet = registry.update(context, None, registry.Change(closing=True), ACTOR)
+    fleet = registry.update(context, None, registry.Change.of(closing=True), ACTOR)
+    rulemaking.add(context, "bank", rulemaking.Draft.of(**_RULE), ACTOR)
     earned = sum(entity.earned for entity in fleet)
     tell(
         f"Closing is on: {earned} of {len(fleet)} entities have earned it within a 1% miss budget."

@@ -58,6 +58,7 @@ export class View {
     const element = h("div.stack", skeleton());
     let shown = null;
     let turn = 0;
+    let asked;
     const reload = async (polling = false) => {
       if (polling && paused()) return;
       const mine = ++turn;
@@ -73,15 +74,17 @@ export class View {
         if (mine !== turn) return;
         if (!polling || !shown) {
           shown = null;
-          fill(element, failure(error, () => reload()));
+          fill(element, failure(error, ask));
         } else if (!element.querySelector(":scope > .stale")) {
           element.prepend(h("p.stale", { role: "alert" }, `This is out of date. ${error.message}`));
         }
       }
     };
-    reload();
-    if (seconds) this.every(seconds, () => reload(true));
-    return Object.assign(element, { reload: () => reload() });
+    const ask = () => (asked = reload());
+    ask();
+    // A poll waits for what was asked for, or it would take that answer's place.
+    if (seconds) this.every(seconds, () => asked.then(() => reload(true)));
+    return Object.assign(element, { reload: ask });
   }
 }
 

@@ -7,7 +7,6 @@ import { icon } from "./icons.js";
 import { badge, card, empty, meter, notice, table } from "./widgets.js";
 
 const PARTS = {
-  distance: ["Distance", "From the nearest labelled class, in the model's own space"],
   atypical: ["Atypical", "How unlike the usual content of its class it is"],
   unfamiliar: ["Unfamiliar", "Content that its class has not shown"],
   indicators: ["Indicators", "Strings of a concept that the labels have not shown"],

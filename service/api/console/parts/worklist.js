@@ -4,7 +4,7 @@ import { get, ofEntity } from "../api.js";
 import { fill, h } from "../dom.js";
 import { REASONS, count, plural, sum } from "../format.js";
 import { caseLink } from "../view.js";
-import { badges, caseLine, sources, standing, title } from "./cases.js";
+import { badges, sources, standing, title } from "./cases.js";
 import { content, endpoints, snippet } from "./content.js";
 import { decisionBar } from "./deciding.js";
 import { icon } from "./icons.js";
@@ -23,7 +23,8 @@ export function worklist(view, search, nothing) {
   const chosen = () => (selected.size ? [...selected.values()] : [inPane].filter(Boolean));
 
   const shown = h("div.shown.stack");
-  const pane = h("aside.card.pane", { hidden: true }, shown, decisionBar(view, chosen));
+  const selection = h("div.selection");
+  const pane = h("aside.card.pane", { hidden: true }, shown, selection, decisionBar(view, chosen));
   // Rows must not move under the pointer, nor change under a selection.
   const paused = () => selected.size > 0 || Boolean(list.querySelector(".case:hover"));
   const list = view.loaded(() => search({ limit: PAGE, offset: offset() }), draw, { seconds: 3, paused });
@@ -34,7 +35,7 @@ export function worklist(view, search, nothing) {
     if (!cases.length && offset()) turn(-PAGE);
     const same = cases.find(({ id }) => id === (cursor?.id ?? view.query.case));
     // A case that a colleague has just decided stays in the pane, so that no key hits another.
-    if (!polling || !cursor) point(same ?? cases[Math.min(Math.max(place, 0), cases.length - 1)]);
+    if (!polling || !inPane) point(same ?? cases[Math.min(Math.max(place, 0), cases.length - 1)]);
     queueMicrotask(mark);
     return h("section.card", cases.length ? [header(page.total), cases.map(row)] : nothing());
   }
@@ -70,6 +71,12 @@ export function worklist(view, search, nothing) {
   }
 
   function mark() {
+    const many = [...selected.values()];
+    fill(selection, many.length && [
+      h("strong", `${plural(many.length, "case")} selected`),
+      h("small", plural(sum(many.map((item) => item.count)), "alert")),
+      h("button.quiet", { onclick: () => choose(many, false) }, "Clear"),
+    ]);
     for (const element of list.querySelectorAll(".case")) {
       element.ariaCurrent = element.dataset.id === cursor?.id ? "true" : null;
       element.querySelector("input").checked = selected.has(element.dataset.id);
@@ -82,9 +89,7 @@ export function worklist(view, search, nothing) {
 
   function drawPane() {
     pane.hidden = !cursor;
-    const many = [...selected.values()];
-    fill(shown, many.length ? selection(many, () => choose(many, false)) :
-      inPane ? examples(inPane) : skeleton());
+    fill(shown, inPane ? examples(inPane) : skeleton());
   }
 
   async function point(item) {
@@ -105,7 +110,6 @@ export function worklist(view, search, nothing) {
   function choose(items, wanted) {
     for (const item of items) wanted ? selected.set(item.id, asSeen(item)) : selected.delete(item.id);
     mark();
-    drawPane();
   }
 
   function move(step) {
@@ -133,6 +137,7 @@ export function worklist(view, search, nothing) {
   function refresh() {
     selected.clear();
     inPane = null;
+    mark();
     drawPane();
     list.reload();
   }
@@ -158,17 +163,7 @@ function examples(item) {
       [item.entity, plural(item.count, "alert"), sources(item.sources)].filter(Boolean).join(" · "))),
     standing(item),
     item.reason && item.reason !== "classified" && h("p.muted", REASONS[item.reason][1]),
-    h("h3", `A decision labels ${decidable.length === 1 ? "this example" : `these ${decidable.length} examples`}`),
+    h("h3", `Deciding this case labels ${plural(decidable.length, "example")}`),
     decidable.map(({ alert }) => h("div.example", content(alert), h("small", endpoints(alert.details)))),
-  ];
-}
-
-function selection(items, clear) {
-  const alerts = plural(sum(items.map((item) => item.count)), "alert");
-  return [
-    h("header", h("h2", `${plural(items.length, "case")} selected`),
-      h("button.quiet", { onclick: clear }, "Clear")),
-    h("p.muted", `One decision covers their ${alerts}, and labels each case's examples.`),
-    h("div.lines.boxed", items.map((item) => caseLine(item, h("small", item.entity)))),
   ];
 }
