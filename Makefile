@@ -3,14 +3,22 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraint constraints.txt
+PIN := $(BIN)/uv pip compile pyproject.toml --python $(BIN)/python --upgrade --quiet --no-header --no-annotate
 
-.PHONY: demo test lint kafka constraints
+.PHONY: demo test test-flower lint kafka constraints
 
 demo: .venv/product
 	$(BIN)/soc-triage demo $(ARGS)
 
 test: .venv/dev
 	$(BIN)/pytest $(ARGS)
+
+# Flower holds FastAPI back, so it gets an environment of its own.
+test-flower: | $(BIN)/uv
+	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python .venv-flower
+	$(BIN)/uv pip install --quiet --compile-bytecode --python .venv-flower \
+		--constraint constraints-flower.txt --editable '.[flower]' pytest
+	.venv-flower/bin/pytest tests/system/test_flower.py
 
 lint: .venv/dev
 	$(BIN)/ruff check .
@@ -24,8 +32,8 @@ kafka: .venv/product
 
 # Pin the newest versions that pyproject.toml allows.
 constraints: $(BIN)/uv
-	$(BIN)/uv pip compile pyproject.toml --all-extras --python $(BIN)/python --upgrade \
-		--quiet --no-header --no-annotate --output-file constraints.txt
+	$(PIN) --extra dev --output-file constraints.txt
+	$(PIN) --extra flower --output-file constraints-flower.txt
 
 $(BIN)/uv:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("needs Python 3.11 or later: make PYTHON=python3.11")'

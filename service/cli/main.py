@@ -16,6 +16,7 @@ from service.cli import (
     evaluate,
     federation,
     filters,
+    flower,
     keys,
     labels,
     models,
@@ -38,6 +39,7 @@ app.command()(evaluate.evaluate)
 app.command()(serve.serve)
 app.command()(worker.worker)
 app.command()(doctor.doctor)
+app.command(context_settings=flower.PASS_ON)(flower.flower)
 app.add_typer(labels.app, name="labels")
 app.add_typer(entities.app, name="entities")
 app.add_typer(rules.app, name="rules")

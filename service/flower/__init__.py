@@ -1,0 +1,1 @@
+"""The same rounds, carried by Flower. It needs the `flower` extra."""

@@ -1,0 +1,28 @@
+"""A member as a Flower ClientApp."""
+
+from flwr.app import Context, Message
+from flwr.clientapp import ClientApp
+
+from federation.messages import Brief
+from service.flower.parcel import opened_home, unwrapped, wrapped
+from service.operations import publishing, pulling
+from service.operations.federating.contribution import Contribution
+
+
+def vote(message: Message, _: Context) -> Message:
+    brief = unwrapped(message)
+    with opened_home() as home:
+        ballot = Contribution(home).ballot(Brief.from_bytes(brief).turn, lambda: brief)
+    return Message(wrapped(ballot), reply_to=message)
+
+
+def take_model(message: Message, _: Context) -> Message:
+    """It passes the same checks as a pulled one."""
+    with opened_home() as home:
+        publishing.admit(home, unwrapped(message), pulling.signers(home), "federation", "Flower")
+    return Message(wrapped(b""), reply_to=message)
+
+
+app = ClientApp()
+app.train()(vote)
+app.evaluate()(take_model)
