@@ -1,0 +1,47 @@
+"""The fault harness at full size. It needs Java, Maven, Redis and PostgreSQL."""
+
+import argparse
+import sys
+import tempfile
+from pathlib import Path
+
+from service.demo.fleet import history
+from service.stream.patience import DEADLINE_SECONDS
+from tests.faults.harness import FAULTS, HASTY, Harness
+from tests.fleet import NOW, by_entity, sealed
+from tests.servers.kafka import Kafka
+from tests.servers.postgres import Postgres
+from tests.servers.redis import Redis
+from tests.servers.triage import PROGRAM
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--alerts", type=int, default=200_000, help="at least")
+    parser.add_argument("--broken", action="store_true", help="commit too early, which must fail")
+    options = parser.parse_args()
+    bundles = [sealed(by_entity(history(NOW, seed=seed))) for seed in (0, 1)]
+    with (
+        Kafka() as kafka,
+        Redis() as redis,
+        Postgres() as postgres,
+        tempfile.TemporaryDirectory() as home,
+        # Outages outlast the workers' patience, so that they must also start afresh.
+        Harness(
+            (kafka, redis, postgres),
+            Path(home),
+            bundles,
+            outage=DEADLINE_SECONDS + 5,
+            program=HASTY if options.broken else PROGRAM,
+        ) as harness,
+    ):
+        breaches, figures = harness.run(FAULTS, per_turn=300, alerts=options.alerts)
+    for name, count in figures.items():
+        print(f"{name}: {count:,}")
+    for name, count in breaches.items():
+        print(f"FAILED, {name}: {count:,}")
+    sys.exit(bool(breaches))
+
+
+if __name__ == "__main__":
+    main()
