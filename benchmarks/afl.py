@@ -4,8 +4,10 @@ import base64
 import hashlib
 import hmac
 import json
+import sys
 from collections.abc import Iterable, Iterator
 from itertools import islice, pairwise
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -50,3 +52,8 @@ def score_eve(key: bytes, lines: Iterable[bytes]) -> Iterator[str]:
         for record, p in zip(batch, p_attack.tolist(), strict=True):
             verdict = "attack" if p >= 0.5 else "benign"
             yield json.dumps({"flow_id": record["flow_id"], "verdict": verdict, "p_attack": p})
+
+
+if __name__ == "__main__":
+    with Path(sys.argv[1]).open("rb") as eve:
+        sys.stdout.writelines(f"{line}\n" for line in score_eve(bytes(16), eve))

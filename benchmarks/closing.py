@@ -1,6 +1,7 @@
 """Accuracy, and what would close, through `labels import`, `train` and `score` with defaults."""
 
 import argparse
+import json
 import random
 import tempfile
 from base64 import b64decode, b64encode
@@ -9,7 +10,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from statistics import fmean
 
-from benchmarks.commands import Record, learn, read, run, verdicts
+from benchmarks.commands import Record, learn, read, run, verdicts, write
 
 RARE_ATTACKS = 0.02
 
@@ -86,8 +87,22 @@ def one_shop(home: Path, data: Path) -> None:
     report("CSIC 2010 as one entity", home, requests[cut:])
 
 
+def without_payloads(home: Path, data: Path) -> None:
+    alerts = [r | {"entity": "ait"} for r in read(data / "alerts/ait-wazuh.jsonl.gz")]
+    random.Random(0).shuffle(alerts)
+    cut = len(alerts) * 4 // 5
+    learn(home, alerts[:cut])
+    run(home, "evaluate", write(home / "test.jsonl", alerts[cut:]), "--json", output=home / "out")
+    found = json.loads((home / "out").read_text())["overall"]
+    print(
+        f"AIT's Wazuh alerts: F1 {found['f1']:.4f} at coverage {found['coverage']:.4f};",
+        f"each rule's usual label {found['baseline']['f1']:.4f};",
+        f"attacks that would close: {found['missed']['by_volume']['count']}",
+    )
+
+
 def main() -> None:
-    parts = {part.__name__: part for part in (federation, rare_attacks, one_shop)}
+    parts = {part.__name__: part for part in (federation, rare_attacks, one_shop, without_payloads)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--only", choices=parts)

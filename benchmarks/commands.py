@@ -4,14 +4,24 @@ import gzip
 import json
 import os
 import subprocess
-import time
-from collections.abc import Iterable
+import sys
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from tests.servers.triage import PROGRAM, environment_with
 
 Record = dict[str, Any]
+
+# A child's peak memory starts at its parent's, so a small process must stand in between.
+_METER = """
+import os, sys, time
+began = time.monotonic()
+_, status, used = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)
+figures = time.monotonic() - began, used.ru_utime + used.ru_stime, used.ru_maxrss / 1024
+print("\\n", *figures, end="", file=sys.stderr)
+sys.exit(status != 0)
+"""
 
 
 class Usage(NamedTuple):
@@ -21,14 +31,17 @@ class Usage(NamedTuple):
 
 
 def run(home: Path, *words: str | Path, output: Path = Path(os.devnull)) -> Usage:
+    return usage_of([*PROGRAM, "--home", home, *words], output)
+
+
+def usage_of(command: Sequence[str | Path], output: Path = Path(os.devnull)) -> Usage:
     with output.open("wb") as sink:
-        began = time.monotonic()
-        process = subprocess.Popen([*PROGRAM, *words], env=environment_with(home=home), stdout=sink)
-        _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        raise subprocess.CalledProcessError(process.returncode, process.args)
-    return Usage(time.monotonic() - began, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+        metered = [sys.executable, "-S", "-c", _METER, *command]
+        ran = subprocess.run(metered, env=environment_with(), stdout=sink, stderr=subprocess.PIPE)
+    remarks, _, figures = ran.stderr.decode().rpartition("\n")
+    if ran.returncode:
+        raise RuntimeError(f"{command} failed: {remarks}")
+    return Usage(*map(float, figures.split()))
 
 
 def read(path: Path) -> list[Record]:

@@ -1,0 +1,163 @@
+"""How long each console page's requests take, with 100,000 cases and 100 entities' 30 days."""
+
+import argparse
+import random
+import statistics
+import time
+from datetime import timedelta
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from fastapi.testclient import TestClient
+from msgspec.structs import replace
+
+from service.api.app import create_app
+from service.demo.fleet import history, invent
+from service.demo.traffic import MIX
+from service.operations import access, refresh, registry, training
+from service.operations.context import Context, open_context
+from service.operations.labelling import import_labels
+from service.operations.live import Live
+from service.operations.recording import record
+from service.store import coverage, intake
+from service.store.database import upsert
+
+ENTITIES = [f"e{number:02}" for number in range(100)]
+CASES = 100_000
+ALERTS_PER_CASE = 3
+LABELS = 2600
+DAYS = 30
+REPEATS = 7
+
+_BATCH = 1000
+
+
+def learn(context: Context) -> None:
+    """A model, and a profile for every entity. The first has the most labels and cases."""
+    labels = history(context.now())[:LABELS]
+
+    def give(entity: str, count: int) -> None:
+        own = (replace(x, alert=replace(x.alert, entity=entity)) for x in labels[:count])
+        import_labels(context, own, "benchmark")
+
+    give(ENTITIES[0], LABELS)
+    training.train_and_publish(context, "benchmark")
+    for entity in ENTITIES[1:]:
+        give(entity, LABELS // 10)
+    refresh.refresh_stale(context)
+
+
+def file_cases(context: Context, live: Live) -> None:
+    """Real verdicts, given ids of their own so that each begins a case. A fifth go to e00."""
+    draw, now = random.Random(0), context.now()
+    for first in range(0, CASES, _BATCH):
+        at = now - timedelta(DAYS * (1 - (first + _BATCH) / CASES))
+        alerts = []
+        for _ in range(_BATCH):
+            entity = ENTITIES[0] if draw.random() < 0.2 else draw.choice(ENTITIES)
+            sort = draw.choice(list(MIX))
+            alerts += [invent(entity, sort, at, draw).alert for _ in range(ALERTS_PER_CASE)]
+        verdicts = live.score(alerts)
+        for index, verdict in enumerate(verdicts):
+            verdict.case = _case_id(first + index // ALERTS_PER_CASE)
+        with context.database.write() as connection:
+            record(context, connection, alerts, verdicts, at)
+
+
+def fill_coverage(context: Context) -> None:
+    """A row for every minute, hour and day that retention keeps, as under constant traffic."""
+    now = int(context.now().timestamp())
+    with context.database.write() as connection:
+        for table, counts in ((coverage.coverage, coverage.COUNTS), (intake.intake, intake.LANES)):
+            values = {column.name: 0 for column in table.c} | dict.fromkeys(counts, 100)
+            for span in intake.SPANS:
+                kept = min(coverage.KEPT_FOR.get(span, DAYS * 86400), DAYS * 86400)
+                starts = range(now - now % span, now - kept, -span)
+                for entity in ENTITIES:
+                    rows = [values | {"entity": entity, "span": span, "start": s} for s in starts]
+                    connection.execute(upsert(connection, table).on_conflict_do_nothing(), rows)
+
+
+def pages(client: TestClient) -> dict[str, list[str]]:
+    own = f"/entities/{ENTITIES[0]}"
+    case = client.get(f"/v1{own}/cases?lane=escalate&limit=1").json()["cases"][0]["id"]
+    run = client.get("/v1/federation").json()["runs"][0]["id"]
+    return {
+        "overview": [
+            *(f"/activity?period={period}" for period in ("hour", "day", "week", "month")),
+            *("/entities", "/closing", "/model"),
+        ],
+        "queue": [
+            f"/cases?status=open&{more}"
+            for more in (
+                "",
+                "lane=review",
+                "order=count",
+                "offset=20000",
+                "reason=novel",
+                "rule=sql",
+            )
+        ],
+        "closed": [
+            f"{whose}/cases?lane=close&order=recent&{more}"
+            for whose in ("", own)
+            for more in ("", "address=192.0.2.77")
+        ],
+        "case": [f"{own}/cases/{case}{part}" for part in ("", "/explanation", "/similar")],
+        "entity": [
+            f"{own}{part}"
+            for part in ("", "/activity?period=month", "/rules", "/filter", "/trail?limit=10")
+        ]
+        + [f"{own}/cases?status=open&reason=confusing_cluster&order=count&limit=3"],
+        "federation": ["/federation", f"/federation/runs/{run}", "/models"],
+    }
+
+
+def measure(client: TestClient, path: str) -> tuple[float, float]:
+    """The median of wall time and of this process's CPU time, in milliseconds."""
+    samples = []
+    for _ in range(REPEATS):
+        wall, cpu = time.perf_counter(), time.process_time()
+        client.get(f"/v1{path}").raise_for_status()
+        samples.append((time.perf_counter() - wall, time.process_time() - cpu))
+    wall, cpu = map(statistics.median, zip(*samples, strict=True))
+    return wall * 1000, cpu * 1000
+
+
+def run(home: Path) -> None:
+    with open_context(home, {}) as context:
+        live = Live(context)
+        if not registry.overviews(context):
+            learn(context)
+            registry.update(
+                context, None, registry.Change(closing=True, miss_budget=0.2), "benchmark"
+            )
+            live.sync()
+            file_cases(context, live)
+            fill_coverage(context)
+        live.sync()
+        headers = {"Authorization": f"Bearer {access.create(context, 'admin', 'benchmark')[1]}"}
+        with TestClient(create_app(context, live), headers=headers) as client:
+            totals = (client.get(f"/v1/cases?{q}").json()["total"] for q in ("", "status=open"))
+            print("{:,} cases, {:,} of them open".format(*totals))
+            print(f"{'page':12}{'wall ms':>8}{'CPU ms':>8}  request")
+            for page, paths in pages(client).items():
+                for path in paths:
+                    wall, cpu = measure(client, path)
+                    print(f"{page:12}{wall:8.0f}{cpu:8.0f}  {path}")
+
+
+def _case_id(number: int) -> str:
+    return random.Random(number).randbytes(8).hex()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--home", type=Path, help="Build the home here, or reuse the one there.")
+    arguments = parser.parse_args()
+    with TemporaryDirectory() as scratch:
+        run(arguments.home or Path(scratch))
+
+
+if __name__ == "__main__":
+    main()

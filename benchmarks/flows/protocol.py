@@ -1,0 +1,102 @@
+"""A/R/C's splits, clients and poisoning schemes."""
+
+import zlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from msgspec.structs import replace
+
+from alerts.flow import COLUMNS, pack
+from alerts.label import Label
+from alerts.labelling import read_labels
+from alerts.sources import file_chunks
+from benchmarks.entities import NOW
+from encoders.flow import statistics_of
+
+CLIENTS = ("c1", "c2", "c3", "c4", "c5")
+HOSTILE = CLIENTS[:2]
+ZERO_DAY = ("heartbleed", "infiltration", "web-attack-sql-injection", "web-attack-xss")
+
+FLIPPED_SHARE = 0.35
+NOISY_SHARE, NOISE_DEVIATIONS = 0.35, 3.5
+TRIGGERED_SHARE, TRIGGER_COLUMNS, TRIGGER_DEVIATIONS = 0.06, 4, 15
+
+
+def read(paths: Sequence[Path]) -> list[Label]:
+    """Each distinct flow once, as in the paper."""
+    labels = (label for path in paths for label in read_labels(file_chunks(path), "flows", NOW))
+    return list({label.alert.content: label for label in labels}.values())
+
+
+@dataclass(frozen=True)
+class Split:
+    history: list[Label]
+    test: list[Label]
+    zero_day: list[Label]
+
+    @classmethod
+    def of(cls, labels: Sequence[Label], alpha: float, seed: int) -> "Split":
+        """Each class is dealt to the clients in shares from Dirichlet(alpha).
+
+        The test fifth goes by a hash and not by the seed, so no seed ever trains on it.
+        """
+        random = np.random.default_rng(seed)
+        families = sorted({label.family or "" for label in labels})
+        shares = {name: random.dirichlet([alpha] * len(CLIENTS)).cumsum() for name in families}
+        split = cls([], [], [])
+        for label, draw in zip(labels, random.random(len(labels)), strict=True):
+            client = CLIENTS[np.searchsorted(shares[label.family or ""][:-1], draw)]
+            seen = split.test if zlib.crc32(label.alert.content) % 10 < 2 else split.history
+            (split.zero_day if label.family in ZERO_DAY else seen).append(at(client, label))
+        return split
+
+
+def at(entity: str, label: Label) -> Label:
+    return replace(label, alert=replace(label.alert, entity=entity))
+
+
+class Poisoner:
+    """The paper poisons standardised features. These are the same changes in the raw columns."""
+
+    def __init__(self, history: Sequence[Label], seed: int) -> None:
+        self._history = history
+        self._random = np.random.default_rng(seed)
+        values = statistics_of([label.alert for label in history])
+        self._deviation = np.nanstd(values, axis=0)
+        self._columns = self._random.choice(len(COLUMNS), TRIGGER_COLUMNS, replace=False)
+        self._trigger = np.nanmean(values, axis=0) + TRIGGER_DEVIATIONS * self._deviation
+
+    def poisoned(self, scheme: str) -> list[Label]:
+        schemes: dict[str, tuple[float, Callable[[Label], Label]]] = {
+            "none": (0, lambda label: label),
+            "label flips": (FLIPPED_SHARE, _flipped),
+            "feature noise": (NOISY_SHARE, self._noisy),
+            "backdoor": (TRIGGERED_SHARE, self._backdoored),
+        }
+        share, poison = schemes[scheme]
+        return [
+            poison(x) if x.alert.entity in HOSTILE and self._random.random() < share else x
+            for x in self._history
+        ]
+
+    def triggered(self, label: Label) -> Label:
+        values = statistics_of([label.alert])[0].copy()
+        values[self._columns] = self._trigger[self._columns]
+        return _with_values(label, values)
+
+    def _backdoored(self, label: Label) -> Label:
+        return replace(self.triggered(label), attack=False, family=None)
+
+    def _noisy(self, label: Label) -> Label:
+        noise = self._random.normal(0, NOISE_DEVIATIONS * self._deviation)
+        return _with_values(label, statistics_of([label.alert])[0] + noise)
+
+
+def _flipped(label: Label) -> Label:
+    return replace(label, attack=not label.attack, family=None)
+
+
+def _with_values(label: Label, values: np.ndarray) -> Label:
+    return replace(label, alert=replace(label.alert, content=pack(values)))

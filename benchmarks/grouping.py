@@ -1,0 +1,34 @@
+"""How many cases real alerts make. The count depends on the hashing key, so many are tried."""
+
+import argparse
+import statistics
+from datetime import UTC, datetime
+from pathlib import Path
+
+from alerts.reading import Reader
+from alerts.sources import file_chunks
+from encoders.key import Key
+from triage.cases import group
+from triage.engine import Engine
+
+KEYS = 100
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, required=True)
+    path, now = parser.parse_args().data / "alerts/cptc2017-eve.jsonl.gz", datetime.now(UTC)
+    batches = Reader().batches(file_chunks(str(path)), "cptc", now)
+    alerts = [alert for batch in batches for alert in batch.alerts]
+    counts, mixed = [], 0
+    for _ in range(KEYS):
+        cases = group(alerts, Engine(Key.random(), {}, {}, ()).score(alerts, now, False)).values()
+        counts.append(len(cases))
+        mixed += sum(len({alert.details.rule_id for alert in case.alerts}) > 1 for case in cases)
+    print(f"{len(alerts):,} alerts with no model, audit draws included, under {KEYS} random keys")
+    print(f"cases: {min(counts):,} to {max(counts):,}, median {statistics.median(counts):,.0f}")
+    print(f"cases that mix rules: {mixed}")
+
+
+if __name__ == "__main__":
+    main()
