@@ -19,3 +19,8 @@ def check_entity(name: str) -> str:
             "starting with a letter or digit"
         )
     return name
+
+
+def loosely(name: str) -> str:
+    """Names that are the same in this form are more likely a slip than two entities."""
+    return name.lower().rstrip(".")

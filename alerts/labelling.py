@@ -9,6 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from alerts.alert import Alert
+from alerts.entity import loosely
 from alerts.errors import RecordError
 from alerts.fields import code, text, truth
 from alerts.label import Label, Origin
@@ -82,7 +83,7 @@ def alerts_in(entries: Iterable[Entry | Unreadable | None], tally: Tally) -> Ite
             tally.not_alerts += 1
             continue
         alert = entry.alert
-        twin = entities.setdefault(alert.entity.lower().rstrip("."), alert.entity)
+        twin = entities.setdefault(loosely(alert.entity), alert.entity)
         if twin != alert.entity:
             raise RecordError(
                 f"line {entry.line}: is the entity {alert.entity} the same as {twin}?"

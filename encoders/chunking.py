@@ -31,7 +31,7 @@ def chunks(text: Bytes, bounds: Ints, peaks: Bytes) -> int:
     while at < len(text):
         eight = word_at(peaks, at)
         if eight:
-            at += np.int64(trailing_zeros(eight) >> np.uint64(3)) + AE_WINDOW + 1
+            at += int(np.int64(trailing_zeros(eight))) // 8 + AE_WINDOW + 1
             count += 1
             bounds[np.uint64(count)] = at
         else:
@@ -48,7 +48,7 @@ def tokens(text: Bytes, bounds: Ints) -> int:
     for at in range(len(text)):
         word = IS_WORD[text[at]]
         bounds[np.uint64(count)] = at
-        count += 1 - np.int64(word & in_word)
+        count += 1 - int(np.int64(word & in_word))
         in_word = word
     bounds[count] = len(text)
     return count

@@ -19,7 +19,12 @@ _CACHE_LINE = 64
 
 @inlined
 def add_row(
-    target: Floats, into: int, source: NDArray[Any], row: int, scale: np.float32, width: int
+    target: Floats,
+    into: int | np.uint64,
+    source: NDArray[Any],
+    row: int,
+    scale: np.float32,
+    width: int,
 ) -> None:
     """`target[into] += scale * source[row]`, for rows `width` long: a multiple of `LANES`.
 

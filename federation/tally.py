@@ -71,10 +71,7 @@ def tally(
         "arc": labels * trust.arc_gate(signals),
         "tri-llm": claimed,
     }[rule]
-    if defended:
-        step = _defended_step(tensors, measured, clipping)
-    else:
-        step = average(tensors, shares)
+    step = _defended_step(tensors, measured, clipping) if defended else average(tensors, shares)
 
     votes = [
         Vote(

@@ -33,7 +33,8 @@ class Inputs(NamedTuple):
         rows, traits = readout.traits.shape
         dense = np.full((rows, traits + 1), _DENSE_SCALE, np.float32)
         dense[:, :traits] *= readout.traits
-        priors = SHARED_WEIGHT * np.minimum(np.maximum(readout.logits, -SHARED_LIMIT), SHARED_LIMIT)
+        priors = readout.logits.clip(-SHARED_LIMIT, SHARED_LIMIT)
+        priors *= SHARED_WEIGHT
         return cls(*readout.vectors, dense, priors)
 
 

@@ -73,7 +73,7 @@ def assess(
     for profile, rows in zip(profiles, rows_of, strict=True):
         reference = (profile and profile.reference) or bundle.reference
         zds[rows] = reference.zds(seen, rows)
-        families.consult(reference, profile and profile.naming, rows)
+        families.consult(reference, profile.naming if profile else None, rows)
     return Scores(
         logit,
         np.where(flagged(precedents.ONCE_AN_ATTACK), np.inf, readout.worst(blind)),

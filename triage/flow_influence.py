@@ -33,7 +33,7 @@ def of_flow(bundle: Bundle, alert: Alert, logits: Logits) -> Influence:
 
     def strengths(variants: Sequence[Alert]) -> Floats:
         # The entity's score is capped, and pinned for decided content. The shared one still moves.
-        return toward * (logits(variants) + bundle.read(variants).logits / 2)
+        return toward * np.add(logits(variants), bundle.read(variants).logits / 2, dtype=np.float32)
 
     chosen: list[int] = []
     while len(chosen) < MOST_STATISTICS and toward * logits([without(chosen)])[0] >= 0:

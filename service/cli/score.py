@@ -1,25 +1,25 @@
 """`score`: a verdict for each alert of a file or a pipe."""
 
-import gc
 import sys
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from operator import attrgetter
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from alerts.entity import check_entity, loosely
 from alerts.errors import TriageError
 from service.cli import inputs
 from service.cli.output import remark
-from service.cli.session import opened
+from service.cli.session import opened, spare_the_collector
 
 if TYPE_CHECKING:
     from alerts.reading import Batch, Reader
     from service.operations.context import Context
     from triage.verdict import Verdict
 
-_outcome = attrgetter("action", "reason")
+_outcome = attrgetter("entity", "action", "reason")
 
 
 def score(
@@ -40,7 +40,6 @@ def score(
     """Print one JSON verdict a line, in input order. No alert or verdict is stored."""
     from msgspec.json import Encoder
 
-    from alerts.entity import check_entity
     from alerts.reading import Reader
     from service.config.values import zone_named
     from service.operations.live import Live
@@ -59,30 +58,31 @@ def score(
         refresh_stale(context)
         live = Live(context)
         with live.running():
-            # What is loaded by now stays, so the collector need not walk it for every batch.
-            gc.freeze()
+            spare_the_collector()
             for batch in _batches(context, reader, files, entity, summary):
                 verdicts, now = live.score(batch.alerts, zds_parts), context.now()
                 summary.add(verdicts)
                 shaped = [finding(v, now) for v in verdicts] if output == "ocsf" else verdicts
                 sys.stdout.buffer.write(encode(shaped))
                 sys.stdout.buffer.flush()
-    summary.print()
+    summary.print(live.entities)
     raise typer.Exit(1 if summary.unreadable else 0)
 
 
 class _Summary:
     def __init__(self) -> None:
         self.skipped = self.unreadable = 0
-        self._outcomes: Counter[tuple[str, str]] = Counter()
+        self._outcomes: Counter[tuple[str, str, str]] = Counter()
 
     def add(self, verdicts: Sequence["Verdict"]) -> None:
         self._outcomes.update(map(_outcome, verdicts))
 
-    def print(self) -> None:
-        parts = []
+    def print(self, registered: Collection[str]) -> None:
+        parts, outcomes = [], Counter[tuple[str, str]]()
+        for (_, action, reason), count in self._outcomes.items():
+            outcomes[action, reason] += count
         for action in ("escalate", "review", "close"):
-            reasons = {r: n for (a, r), n in self._outcomes.most_common() if a == action}
+            reasons = {r: n for (a, r), n in outcomes.most_common() if a == action}
             why = ", ".join(f"{count:,} {reason}" for reason, count in reasons.items())
             told = f" ({why})" if reasons.keys() - {"classified"} else ""
             parts.append(f"{sum(reasons.values()):,} {action}{told}")
@@ -90,8 +90,13 @@ class _Summary:
             f"{self._outcomes.total():,} scored: {', '.join(parts)}; "
             f"{self.skipped:,} skipped (not alerts); {self.unreadable:,} unreadable."
         )
-        if self._outcomes["review", "no_model"]:
+        if outcomes["review", "no_model"]:
             remark("There is no model for them yet: run `labels import`, then `train`.")
+        scored = dict.fromkeys(entity for entity, _, _ in self._outcomes)
+        usual = {loosely(name): name for name in (*scored, *registered)}
+        for name in scored:
+            if name not in registered and usual[loosely(name)] != name:
+                remark(f"warning: is the entity {name} the same as {usual[loosely(name)]}?")
 
 
 def _batches(
@@ -102,7 +107,7 @@ def _batches(
 
     for path in files:
         try:
-            for batch in reader.batches(file_chunks(path), entity, context.now()):
+            for batch in reader.batches(file_chunks(path), entity, context.now):
                 for error in batch.errors:
                     remark(f"{shown_name(path)}: line {error.line}: {error.error}")
                 summary.skipped += batch.skipped

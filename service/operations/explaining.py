@@ -79,7 +79,7 @@ def of_alert(context: Context, live: Live, alert: Alert) -> Why:
     known = (
         msgspec.to_builtins(verdict),
         alert_view(alert),
-        concept and _concept(engine, alert, concept),
+        _concept(engine, alert, concept) if concept else None,
     )
     if found is None:
         return Why(*known)

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from operator import attrgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from prometheus_client import Histogram, ProcessCollector, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
@@ -22,6 +22,8 @@ NO_ENTITY = "_unknown"
 
 _LATENCY_BUCKETS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60, 600, 3600)
 _Labels = tuple[str, ...]
+_Series = Mapping[Any, float]
+"""By the values of its labels."""
 _Partition = tuple[str, int]
 
 _outcome = attrgetter("entity", "verdict", "action", "reason")
@@ -32,7 +34,7 @@ class _Family(NamedTuple):
     name: str
     text: str
     labels: _Labels
-    values: Mapping[_Labels, float]
+    values: _Series
 
 
 class _Snapshot(NamedTuple):
@@ -139,7 +141,7 @@ class Metrics:
         for name, text in (
             ("round", "The number of the latest round."),
             ("entropy", "Of that round's trust weights."),
-            ("alignment", "That round's alignment loss."),
+            ("alignment", "How close together that round's updates lay."),
             ("defended", "1 if that round had a defence against poisoning."),
         ):
             if last and (value := getattr(last, name)) is not None:
@@ -164,11 +166,11 @@ class Metrics:
         yield _gauge("worker_ready", "1 while the worker can make progress.", (), {(): ready})
 
 
-def _counter(name: str, text: str, labels: _Labels, values: Mapping[_Labels, float]) -> _Family:
+def _counter(name: str, text: str, labels: _Labels, values: _Series) -> _Family:
     return _Family(CounterMetricFamily, name, text, labels, values)
 
 
-def _gauge(name: str, text: str, labels: _Labels, values: Mapping[_Labels, float]) -> _Family:
+def _gauge(name: str, text: str, labels: _Labels, values: _Series) -> _Family:
     return _Family(GaugeMetricFamily, name, text, labels, values)
 
 

@@ -90,8 +90,10 @@ def add(context: Context, entity: str, draft: Draft, actor: str) -> StoredRule:
         lock(connection, f"rules of {entity}")
         if len(rules.every(connection, entity=entity)) >= MOST_RULES:
             raise ConflictError(f"{entity} has {MOST_RULES} rules, the limit; remove some first")
-        about = {"owner": draft.owner or actor, "comment": draft.comment, "created": now}
-        stored = StoredRule(entity=entity, **asdict(rule), **about)
+        owner = draft.owner or actor
+        stored = StoredRule(
+            entity=entity, owner=owner, comment=draft.comment, created=now, **asdict(rule)
+        )
         trail.add(connection, now, actor, "add rule", entity, _described(stored))
         rules.add(connection, stored)
     return stored

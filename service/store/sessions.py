@@ -29,7 +29,8 @@ def add(connection: Connection, secret: str, token: str, expires: datetime, now:
 
 def token_of(connection: Connection, secret: str, now: datetime) -> str | None:
     query = select(sessions.c.token).filter_by(digest=_digest(secret))
-    return connection.scalar(query.where(sessions.c.expires > now))
+    token: str | None = connection.scalar(query.where(sessions.c.expires > now))
+    return token
 
 
 def remove(connection: Connection, secret: str) -> None:

@@ -1,13 +1,12 @@
-"""Real sensors' files. They may not be redistributed, so they lie outside the repository."""
+"""Real sensors' files."""
 
 from collections import Counter
-from pathlib import Path
 
 import pytest
 
 from tests.alerts.records import read_file
+from tests.reference import reference
 
-SAMPLES = Path(__file__).parents[3] / "shared/formats/samples"
 EXPECTED = {
     "cicflowmeter/mlcve-friday-infinity-nan-crlf.csv": ({"flow": 199}, 0),
     "cicflowmeter/mlcve-thursday-bom-mojibake.csv": ({"flow": 199}, 0),
@@ -34,10 +33,9 @@ EXPECTED = {
 }
 
 
-@pytest.mark.skipif(not SAMPLES.is_dir(), reason="needs the real samples in ../shared")
 @pytest.mark.parametrize("name", EXPECTED)
 def test_sample(name):
-    batch = read_file((SAMPLES / name).read_bytes())
+    batch = read_file(reference(f"formats/samples/{name}").read_bytes())
     assert batch.errors == []
     assert (Counter(alert.evidence for alert in batch.alerts), batch.skipped) == EXPECTED[name]
     assert all(

@@ -59,6 +59,12 @@ def test_a_run_stops_soon_after_its_best_round_and_keeps_that_one():
     assert began[:3] == pytest.approx([0, 1, 2 + rounds.MOMENTUM])
 
 
+def test_of_rounds_that_are_about_as_good_the_latest_is_kept():
+    state, began = run(lambda done: dict.fromkeys("abc", max(2 - done / 3, 1 + done / 1000)))
+    assert state.ledger.rounds == 4 + rounds.PATIENCE
+    assert state.best["w"][0] == began[-1]
+
+
 def test_neither_a_liar_nor_an_absence_ends_a_run_early():
     def losses(done):
         present = {"a": 0.9**done, "b": 50 * 0.9**done, "liar": 10.0**done}

@@ -5,7 +5,7 @@ import pytest
 
 from federation import trust
 from federation.report import DISTRUSTED_BELOW
-from federation.tally import tally
+from federation.tally import Reputation, tally
 from federation.update import Update
 from models.protocol import Measures
 
@@ -49,6 +49,18 @@ def test_a_reversed_or_scaled_update_is_distrusted_and_changes_little(validation
     result, votes = after_rounds("robust", updates, validation)
     assert [name for name, vote in votes.items() if vote.trust < DISTRUSTED_BELOW] == ["x"]
     assert result.step["w"].mean() == pytest.approx(1, abs=0.15)
+
+
+@pytest.mark.parametrize(("trusted", "step"), [(11, 1), (3, 0)])
+def test_the_distrusted_are_left_out_only_where_many_remain(trusted, step):
+    """All but one of the trusted agree, or among many, all but three."""
+    sly = 1 if trusted == 3 else 3
+    updates = {f"v{n}": Update(1, {"w": GOAL * (-1 if n < sly else 1)}) for n in range(trusted)}
+    updates |= {f"x{n}": Update(1, {"w": -50 * GOAL}) for n in range(2)}
+    known = {name: Reputation(measured=1.0 if name[0] == "v" else 0.0) for name in updates}
+    assert tally("robust", START, updates, known, lambda _: Measures(1, 1, 1)).step[
+        "w"
+    ] == pytest.approx(step)
 
 
 def test_trust_falls_and_returns_by_halves():

@@ -58,6 +58,14 @@ def test_score_names_what_it_cannot_read_and_goes_on(fresh, file):
     assert "acme" not in fresh("entities", "list").out
 
 
+def test_score_points_out_a_slip_in_an_entitys_name(command, file):
+    assert (
+        "is the entity Bank the same as bank?"
+        in command("score", file(EVE), "--entity", "Bank").err
+    )
+    assert "warning" not in command("score", file(EVE), "--entity", "bank").err
+
+
 def test_score_as_ocsf(command, file):
     [finding] = printed(command("score", file(as_lines(unseen()[:1])), "--format", "ocsf"))
     assert (finding["class_uid"], finding["verdict"]) == (2004, "True Positive")

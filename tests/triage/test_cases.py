@@ -1,6 +1,5 @@
 import random
 from itertools import count
-from pathlib import Path
 
 import pytest
 
@@ -9,11 +8,10 @@ from alerts.reading import Reader
 from alerts.sources import file_chunks
 from encoders.key import Key
 from tests.fleet import NOW
+from tests.reference import reference
 from triage.cases import MOST_ADDRESSES, MOST_EXAMPLES, OTHERS, Arrivals, begin, group, join
 from triage.engine import Engine
 from triage.verdict import Verdict
-
-CPTC = Path(__file__).parents[3] / "shared/data/alerts/cptc2017-eve.jsonl.gz"
 
 _ids = count()
 
@@ -110,9 +108,9 @@ def test_whatever_happened_to_a_case_it_can_be_decided(seed):
         assert len(set(filed.slots.values())) == len(case.examples) <= MOST_EXAMPLES
 
 
-@pytest.mark.skipif(not CPTC.exists(), reason="needs the CPTC 2017 alerts in ../shared/data")
 def test_real_alerts_make_few_cases_and_none_mixes_rules():
-    alerts = [a for batch in Reader().batches(file_chunks(CPTC), "e", NOW) for a in batch.alerts]
+    chunks = file_chunks(reference("data/alerts/cptc2017-eve.jsonl.gz"))
+    alerts = [a for batch in Reader().batches(chunks, "e", NOW) for a in batch.alerts]
     for seed in range(3):
         engine = Engine(Key(random.Random(seed).randbytes(16)), {}, {}, ())
         groups = group(alerts, engine.score(alerts, NOW, False)).values()

@@ -2,7 +2,7 @@ from itertools import product
 
 import pytest
 
-from triage.decide import Facts, decide
+from triage.decide import EFFECTS, Facts, decide, decide_all
 
 CLOSABLE = Facts(
     modelled=True,
@@ -64,3 +64,11 @@ def test_what_never_closes():
 def test_a_rule_never_changes_the_verdict():
     for facts in EVERY_CASE:
         assert decide(facts).verdict == decide(facts._replace(rule=None)).verdict
+
+
+def test_a_batch_is_decided_as_each_of_its_alerts():
+    choices = [EFFECTS if name == "rule" else (False, True) for name in Facts._fields]
+    every = [Facts(*facts) for facts in product(*choices)]
+    numbered = [facts._replace(rule=EFFECTS.index(facts.rule)) for facts in every]
+    decided = decide_all(list(zip(*numbered, strict=True)))
+    assert list(zip(*decided, strict=True)) == list(map(decide, every))

@@ -1,20 +1,17 @@
 import json
-from pathlib import Path
 
 import jsonschema_rs
 import msgspec
-import pytest
 from msgspec.structs import replace
 
 from alerts.alert import Details
 from alerts.reading import Reader
 from tests.alerts.records import EVE, EVERY_FORMAT, NOW, one
 from tests.fleet import KEY
+from tests.reference import reference
 from triage.engine import Engine
 from triage.ocsf import finding
 from triage.verdict import Source
-
-SCHEMA = Path(__file__).parents[3] / "shared/formats/ocsf-detection-finding-1.8.0.schema.json"
 
 
 def unscored(*records):
@@ -44,9 +41,9 @@ def test_our_own_reader_reads_it_back():
     assert alert.details == replace(verdict.alert, format="ocsf", sensor="soc-triage", flow_id=None)
 
 
-@pytest.mark.skipif(not SCHEMA.exists(), reason="needs the OCSF schema in ../shared")
 def test_findings_are_valid():
-    validator = jsonschema_rs.validator_for(json.loads(SCHEMA.read_text()))
+    schema = reference("formats/ocsf-detection-finding-1.8.0.schema.json")
+    validator = jsonschema_rs.validator_for(json.loads(schema.read_text()))
     addresses = ("2001:0db8:0000:0000:0000:0000:0000:0001", "::ffff:192.0.2.1", "fe80::1%0", "a b")
     odd = [Details("native", src_ip=address, dest_port=0, flow_id="1") for address in addresses]
     attack = replace(closed(), verdict="attack", action="escalate", family="xss", rule="r1")
