@@ -37,6 +37,7 @@ class Checkpoint:
         self._outbox = outbox
         self._delivered: list[Slice] = []
         self._records = self._bytes = 0
+        self._settling: asyncio.Task[None] | None = None
 
     @property
     def full(self) -> bool:
@@ -57,8 +58,12 @@ class Checkpoint:
                 self._bytes += piece.size
                 self._metrics.delivered(now - piece.timestamp, piece.skipped, piece.dead)
 
-    async def settle(self, read_as: Mapping[str, str], current: Mapping[str, str]) -> None:
-        """Steps 2 and 3, given the topics' ids from before the records were read and from after."""
+    def settle(self, read_as: Mapping[str, str], current: Mapping[str, str]) -> None:
+        """Begin steps 2 and 3, given the topics' ids from before the reading and from after.
+
+        They go on beside the next batches, whose verdicts so need not wait for the database.
+        """
+        assert self._settling is None
         # Of a topic that was re-created in between, a record may be from either one.
         pieces = [
             piece
@@ -66,17 +71,27 @@ class Checkpoint:
             if current.get(piece.partition.topic) in (read_as[piece.partition.topic], None)
         ]
         self.forget()
-        if not pieces:
-            return
-        counted = await patiently(lambda: asyncio.to_thread(self._record, pieces, read_as))
-        self._metrics.observe(counted)
-        await self.commit({p.partition: p.end for p in pieces if p.partition.topic in current})
+        if pieces:
+            self._settling = asyncio.create_task(self._finish(pieces, read_as, current))
+
+    async def settled(self) -> None:
+        """Await the steps that were begun last, and raise what they raised."""
+        settling, self._settling = self._settling, None
+        if settling:
+            await settling
 
     async def commit(self, offsets: Mapping[TopicPartition, int]) -> None:
         await patiently(lambda: self._inbox.commit(offsets))
 
     def forget(self) -> None:
         self._delivered, self._records, self._bytes = [], 0, 0
+
+    async def _finish(
+        self, pieces: Sequence[Slice], read_as: Mapping[str, str], current: Mapping[str, str]
+    ) -> None:
+        counted = await patiently(lambda: asyncio.to_thread(self._record, pieces, read_as))
+        self._metrics.observe(counted)
+        await self.commit({p.partition: p.end for p in pieces if p.partition.topic in current})
 
     def _record(self, pieces: Sequence[Slice], ids: Mapping[str, str]) -> list[Verdict]:
         keys = [marks.Partition(t, ids[t], number) for t, number in (p.partition for p in pieces)]

@@ -81,10 +81,14 @@ class Membership:
                 pieces = await asyncio.to_thread(self._slicer.slices, fetched, self._context.now())
                 await self._checkpoint.deliver(pieces)
             unplaced = self._inbox.unplaced
-            pause = BEHIND_SETTLE_SECONDS if self._inbox.behind else SETTLE_SECONDS
+            behind = self._inbox.behind or self._checkpoint.full
+            pause = BEHIND_SETTLE_SECONDS if behind else SETTLE_SECONDS
             due = time.monotonic() - self._progress.settled_at >= pause
             if due or self._checkpoint.full or (unplaced and not fetched):
                 await self._settle()
+                # A backlog would hold two checkpoints in memory, and placing commits offsets too.
+                if behind or self._inbox.unplaced:
+                    await self._checkpoint.settled()
                 await self._place()
                 self._report()
 
@@ -92,6 +96,7 @@ class Membership:
         async with self._busy:
             try:
                 await self._settle()
+                await self._checkpoint.settled()
             except Exception as error:
                 # aiokafka would log what a rebalance's listener raises, and carry on.
                 self._checkpoint.forget()
@@ -99,8 +104,9 @@ class Membership:
 
     async def _settle(self) -> None:
         """Also notices the topics that were deleted or re-created since the last time."""
+        await self._checkpoint.settled()
         current = await patiently(lambda: topic_ids(self._lookups, self._ids))
-        await self._checkpoint.settle(self._ids, current)
+        self._checkpoint.settle(self._ids, current)
         gone = {topic for topic, known in self._ids.items() if current.get(topic) != known}
         self._inbox.unplace([p for p in self._inbox.placed if p.topic in gone])
         self._ids = {topic: known for topic, known in self._ids.items() if topic not in gone}

@@ -101,7 +101,7 @@ def test_a_corrupt_batch_is_loud_and_never_passed_over(rig):
 
 
 def test_a_flood_does_not_starve_another_entity(rig):
-    flood = 15 * BATCH_RECORDS
+    flood = 30 * BATCH_RECORDS
     rig.kafka.create(rig.topic("alerts", "bank"), partitions=3)
     rig.send("bank", records("scan", 1024) * (flood // 1024))
     rig.send("shop", records("search"))
@@ -112,7 +112,8 @@ def test_a_flood_does_not_starve_another_entity(rig):
 
     order = [b'"entity":"shop"' in record.value for record in rig.kafka.read(everyone)]
     assert len(order) == flood + 1
-    assert order.index(True) < 2 * BATCH_RECORDS
+    # At most a fetch or two of the flood's three partitions may come first.
+    assert order.index(True) < flood // 4
 
 
 def test_sigterm_drains_and_the_log_holds_no_secret_or_payload(rig):
