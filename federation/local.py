@@ -12,9 +12,6 @@ from federation.voters import Voters
 from models.bundle import Draft
 from models.protocol import Learner
 
-MOST_ROUNDS = rounds.MOST_ROUNDS
-Progress = Report
-
 
 def train(
     learner: Learner,

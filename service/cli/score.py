@@ -12,7 +12,7 @@ from alerts.entity import check_entity, loosely
 from alerts.errors import TriageError
 from service.cli import inputs
 from service.cli.output import remark
-from service.cli.session import opened, spare_the_collector
+from service.cli.session import opened, sparing_the_collector
 
 if TYPE_CHECKING:
     from alerts.reading import Batch, Reader
@@ -57,8 +57,7 @@ def score(
         )
         refresh_stale(context)
         live = Live(context)
-        with live.running():
-            spare_the_collector()
+        with live.running(), sparing_the_collector():
             for batch in _batches(context, reader, files, entity, summary):
                 verdicts, now = live.score(batch.alerts, zds_parts), context.now()
                 summary.add(verdicts)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from service.cli.session import opened, spare_the_collector
+from service.cli.session import opened, sparing_the_collector
 
 
 def serve(
@@ -38,7 +38,7 @@ def serve(
         server = Server(app, settings)
         stack.enter_context(background(context, live))
         stack.enter_context(schedule.running(context, federation_jobs(context)))
-        spare_the_collector()
+        stack.enter_context(sparing_the_collector())
         if worker:
             stack.enter_context(worker)
         url = url_of(listener, settings)

@@ -2,6 +2,8 @@
 
 import gc
 import getpass
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 import typer
@@ -20,10 +22,17 @@ def opened(ctx: typer.Context) -> "Context":
     return context
 
 
-def spare_the_collector() -> None:
-    """Call once start-up is over. What is loaded by then stays, and batches make no cycles."""
+@contextmanager
+def sparing_the_collector() -> Iterator[None]:
+    """For the time after start-up: what is loaded by then stays, and batches make no cycles."""
+    usual = gc.get_threshold()
     gc.freeze()
     gc.set_threshold(100_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
+        gc.unfreeze()
 
 
 def actor() -> str:

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from alerts.errors import TriageError
-from service.cli.session import opened, spare_the_collector
+from service.cli.session import opened, sparing_the_collector
 
 
 def worker(
@@ -37,7 +37,7 @@ def worker(
         if port:
             stack.enter_context(probes(context.settings.host, port, consumer, metrics))
         stack.enter_context(background(context, live))
-        spare_the_collector()
+        stack.enter_context(sparing_the_collector())
         stack.enter_context(consumer)
         while not signals:
             time.sleep(0.1)

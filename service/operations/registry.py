@@ -3,24 +3,24 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import ConfigDict, Field
 from sqlalchemy import Connection
 
 from alerts.alert import Kind
 from alerts.entity import check_entity
-from alerts.errors import TriageError
 from filters.budget import Bound, Certificate
 from service.operations import closing, sources
 from service.operations.context import Context
+from service.operations.form import Form
 from service.store import entities, labels, profiles, trail
 from service.store.errors import ConflictError, NotFoundError
 
 _Days = Annotated[int, Field(ge=1, le=3650)]
 
 
-class Change(BaseModel):
+class Change(Form):
     """What is left out stays as it is. A null pool or retention goes back to the default."""
 
     model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
@@ -34,14 +34,6 @@ class Change(BaseModel):
     share: bool = True
     retention_days: _Days | None = None
     label_retention_days: _Days | None = None
-
-    @classmethod
-    def of(cls, **values: Any) -> "Change":
-        try:
-            return cls(**values)
-        except ValidationError as error:
-            first = error.errors()[0]
-            raise TriageError(f"{first['loc'][0]}: {first['msg']}") from None
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Annotated, Any
+from typing import Annotated
 
 from msgspec.structs import asdict
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, ConfigDict, Field
 from sqlalchemy import Connection
 
 from alerts.errors import TriageError
@@ -16,6 +16,7 @@ from alerts.limits import MAX_TEXT
 from filters.rules import Effect, Rule, check, within
 from service.operations import sources
 from service.operations.context import Context
+from service.operations.form import Form
 from service.operations.views import CaseView, case_view
 from service.store import bundles, cases, entities, rules, trail
 from service.store.database import lock
@@ -39,7 +40,7 @@ def _in_utc(moment: datetime) -> datetime:
 _Condition = Annotated[str, Field(max_length=MAX_TEXT, pattern=r"^[^\x00-\x1f]*$")]
 
 
-class Draft(BaseModel):
+class Draft(Form):
     """A rule matches an alert that meets every condition given."""
 
     model_config = ConfigDict(extra="forbid", str_strip_whitespace=True, coerce_numbers_to_str=True)
@@ -53,14 +54,6 @@ class Draft(BaseModel):
     expires: Annotated[datetime, AfterValidator(_in_utc)] | None = None
     owner: str | None = Field(None, max_length=100, description="By default, whoever adds it.")
     comment: str = Field("", max_length=1000)
-
-    @classmethod
-    def of(cls, **values: Any) -> "Draft":
-        try:
-            return cls(**values)
-        except ValidationError as error:
-            first = error.errors()[0]
-            raise TriageError(f"{first['loc'][0]}: {first['msg']}") from None
 
 
 @dataclass(frozen=True)

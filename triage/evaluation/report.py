@@ -83,7 +83,7 @@ def _notes(trials: Sequence[Trial]) -> list[str]:
         return []
     return [
         f"{known:,} of the {len(attacks):,} attack alerts belong to episodes that the past labels "
-        "have too. A new episode is harder; --train-before tests on those."
+        "have too. A new episode is harder."
     ]
 
 
