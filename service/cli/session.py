@@ -24,14 +24,11 @@ def opened(ctx: typer.Context) -> "Context":
 
 @contextmanager
 def sparing_the_collector() -> Iterator[None]:
-    """For the time after start-up: what is loaded by then stays, and batches make no cycles."""
-    usual = gc.get_threshold()
+    """For the time after start-up: what is loaded by then stays, and walking it stalls verdicts."""
     gc.freeze()
-    gc.set_threshold(100_000)
     try:
         yield
     finally:
-        gc.set_threshold(*usual)
         gc.unfreeze()
 
 

@@ -3,6 +3,7 @@
 import asyncio
 import threading
 import time
+from asyncio import CancelledError
 from typing import Self
 
 import structlog
@@ -60,8 +61,11 @@ class Worker:
             try:
                 # A new loop each time, so that no task of a failed client lives on.
                 asyncio.run(self._stay())
-            except Exception as error:
-                foreseen = isinstance(error, KafkaError | TriageError | TimeoutError)
+            # aiokafka lets the cancellation of its own tasks escape, when closed in an outage.
+            except (Exception, CancelledError) as error:
+                foreseen = isinstance(
+                    error, KafkaError | TriageError | TimeoutError | CancelledError
+                )
                 cause = str(error) or "a server did not answer in time"
                 if cause != self._progress.problem:
                     log.error("the worker stopped; retrying", cause=cause, exc_info=not foreseen)

@@ -1,10 +1,12 @@
 """One test for each row of docs/failures.md that a single worker can show."""
 
+import asyncio
 import json
 
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 
 from service.stream.inbox import BATCH_RECORDS
+from service.stream.membership import Membership
 from tests.servers.server import wait_until
 from tests.service.stream.rig import records
 
@@ -98,6 +100,19 @@ def test_a_corrupt_batch_is_loud_and_never_passed_over(rig):
 
     assert [verdict["source"]["offset"] for verdict in rig.verdicts("bank")] == list(range(7))
     assert len(rig.verdicts("shop")) == 200
+
+
+def test_a_cancellation_that_escapes_the_client_does_not_end_the_worker(rig, monkeypatch):
+    run = Membership.run
+
+    async def cancelled_once(*_):
+        monkeypatch.setattr(Membership, "run", run)
+        raise asyncio.CancelledError
+
+    monkeypatch.setattr(Membership, "run", cancelled_once)
+    rig.send("bank", records("search", 3))
+    with rig.worker():
+        assert len(rig.verdicts("bank", 3)) == 3
 
 
 def test_a_flood_does_not_starve_another_entity(rig):
