@@ -26,7 +26,7 @@ from benchmarks.entities import (
 )
 from federation import local
 
-ROUNDS = 10
+ROUNDS = 20
 LOCAL_EPOCHS = 8
 FINE_TUNING_EPOCHS = 2
 FILTER_SHARE = 0.2

@@ -64,8 +64,8 @@ def cpu_us(command: Sequence[str | Path], records: Sequence[bytes]) -> float:
         return (cpu_seconds(records) - cpu_seconds(few)) / (len(records) - len(few)) * 1e6
 
 
-def score_us(home: Path, records: Sequence[bytes]) -> float:
-    return cpu_us([*PROGRAM, "--home", home, "score"], records)
+def score_us(home: Path, records: Sequence[bytes], *options: str) -> float:
+    return cpu_us([*PROGRAM, "--home", home, "score", *options], records)
 
 
 def in_runs(alerts: Alerts) -> list[bytes]:
@@ -79,13 +79,14 @@ def in_turn(alerts: Alerts) -> list[bytes]:
 
 
 def scoring(bench: Bench) -> None:
-    one = in_runs(as_eve(bench.test, COPIES, [bench.test[0]["entity"]]))
+    entity = bench.test[0]["entity"]
+    one = in_runs(as_eve(bench.test, COPIES, [entity]))
     with crowded(bench.home, MANY) as (crowd, names):
         many = as_eve(bench.test, COPIES, names)
         turns = [
             (
                 cpu_us(_BASELINE, one[: len(bench.test)]),
-                score_us(bench.home, one),
+                score_us(bench.home, one, "--entity", entity),
                 score_us(crowd, in_runs(many)),
                 score_us(crowd, in_turn(many)),
             )

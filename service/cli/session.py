@@ -25,10 +25,14 @@ def opened(ctx: typer.Context) -> "Context":
 @contextmanager
 def sparing_the_collector() -> Iterator[None]:
     """For the time after start-up: what is loaded by then stays, and walking it stalls verdicts."""
+    usual = gc.get_threshold()
     gc.freeze()
+    # About once a batch. Much rarer, and the few cycles that hold large buffers would pile up.
+    gc.set_threshold(5000)
     try:
         yield
     finally:
+        gc.set_threshold(*usual)
         gc.unfreeze()
 
 
