@@ -3,8 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, tzinfo
-from itertools import chain
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -31,8 +30,6 @@ from alerts.sources import decompressed, limited, pieces
 from alerts.tables import read_records
 
 _BACKSLASH = ord("\\")
-_NUL = b"\\u0000"
-_NOT_BY_SHORTCUT = (ValueError, RecursionError, RecordError)
 _BATCH = 4096
 _OUR_COLUMNS = Columns()
 _BARE = Envelope()
@@ -80,7 +77,6 @@ class Reader:
         self._columns = columns
         self._renaming = bool(columns.renames or columns.encoding)
         self._shortcuts = () if entity_field or passthrough or self._renaming else SHORTCUTS
-        self._alike = True
 
     def read(self, data: bytes, entity: str | None, received: float | None = None) -> list[Alert]:
         """A Kafka message's alerts. `received` is its timestamp, in seconds."""
@@ -143,34 +139,18 @@ class Reader:
         return read_records(chunks, self._columns.is_header, WANTED, self._columns.text_column)
 
     def _by_shortcut(self, data: bytes, context: Context) -> list[Alert] | None:
-        if _BACKSLASH in data and _NUL in data:
+        if _BACKSLASH in data and b"\\u0000" in data:
             return None
         for shortcut in self._shortcuts:
             try:
                 alerts = shortcut(data, context)
-            except _NOT_BY_SHORTCUT:
+            except (ValueError, RecursionError, RecordError):
                 continue
             if alerts is not None:
                 if shortcut is not self._shortcuts[0]:  # The next is likely to be of its kind.
                     self._shortcuts = (shortcut, *(s for s in SHORTCUTS if s is not shortcut))
                 return alerts
         return None
-
-    def _all_by_one_shortcut(
-        self, records: Sequence[Any], context: Context
-    ) -> list[list[Alert]] | None:
-        """The usual file, with no step between its records. None if any needs another way."""
-        if not self._shortcuts or not self._alike or set(map(type, records)) != {bytes}:
-            return None
-        shortcut, found = self._shortcuts[0], None
-        with suppress(*_NOT_BY_SHORTCUT):
-            found = [
-                None if _BACKSLASH in data and _NUL in data else shortcut(data, context)
-                for data in records
-            ]
-        # Once is enough: a mixed file would be read twice over.
-        self._alike = found is not None and None not in found
-        return cast(list[list[Alert]], found) if self._alike else None
 
     def _by_row(self, row: Frame, context: Context) -> list[Alert] | None:
         """Flows come by the million, and a table of them has no envelopes to look for."""
@@ -180,8 +160,6 @@ class Reader:
         return None
 
     def _batch(self, frames: Frames, context: Context) -> Batch:
-        if (alike := self._all_by_one_shortcut(frames.records, context)) is not None:
-            return Batch([*chain.from_iterable(alike)], alike.count([]))
         batch = Batch()
         alerts, by_shortcut, by_row = batch.alerts, self._by_shortcut, self._by_row
         for line, frame in zip(*frames, strict=True):

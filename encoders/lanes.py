@@ -1,5 +1,5 @@
-"""Two things that numba does not do by itself: add a short row in vector lanes, and read eight
-bytes from anywhere. Neither checks its indices."""
+"""What numba does not do by itself: add a short row in vector lanes, keep a sum in registers, and
+read eight bytes from anywhere. None of them checks its indices."""
 
 from collections.abc import Callable
 from typing import Any
@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
@@ -15,12 +16,13 @@ from encoders.kernel import Bytes, Floats, inlined
 LANES = 16
 
 _CACHE_LINE = 64
+_WIDEST_SUM = 2 * LANES
 
 
 @inlined
 def add_row(
     target: Floats,
-    into: int | np.uint64,
+    into: int,
     source: NDArray[Any],
     row: int,
     scale: np.float32,
@@ -69,6 +71,23 @@ def _emit_add(context: Any, builder: Any, signature: Any, arguments: Any) -> Non
     builder.store(total, target, align=1)
 
 
+def _type_sum(_: Any) -> Any:
+    return types.Array(types.float32, 1, "C")(), _emit_sum
+
+
+def _emit_sum(context: Any, builder: Any, signature: Any, _: Any) -> Any:
+    floats = ir.ArrayType(ir.VectorType(ir.FloatType(), LANES), _WIDEST_SUM // LANES)
+    room = cgutils.alloca_once(builder, floats)
+    builder.store(floats(None), room)
+    array = context.make_array(signature.return_type)(context, builder)
+    size, step = (context.get_constant(types.intp, number) for number in (_WIDEST_SUM, 4))
+    first = builder.bitcast(room, ir.FloatType().as_pointer())
+    context.populate_array(
+        array, data=first, shape=[size], strides=[step], itemsize=step, meminfo=None
+    )
+    return array._getvalue()
+
+
 def _type_word(_: Any, buffer: Any, at: Any) -> Any:
     return (types.uint64(buffer, at), _emit_word) if buffer.layout == "C" else None
 
@@ -80,6 +99,9 @@ def _emit_word(context: Any, builder: Any, signature: Any, arguments: Any) -> An
 
 
 _add_lanes: Callable[..., None] = intrinsic(_type_add)
+
+new_sum: Callable[[], Floats] = intrinsic(_type_sum)
+"""A row of 32 zeros on the stack, for `add_row`. It must not outlive the kernel that makes it."""
 
 word_at: Callable[[Bytes, Any], np.uint64] = intrinsic(_type_word)
 """The eight bytes from `buffer[at]` on, the first of them lowest."""

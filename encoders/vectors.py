@@ -1,6 +1,6 @@
 """Sparse vectors of unit length: what corrections and confusing clusters are made of."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,8 +9,6 @@ from encoders.kernel import Floats, Ints, inlined, kernel
 from encoders.lanes import add_row
 
 BUCKETS = 1 << 16
-SUMS = 4
-"""A product keeps this many running sums, since each addition to one waits for the last."""
 
 Buckets = NDArray[np.uint16]
 
@@ -50,18 +48,13 @@ def embed_row(
     buckets: Buckets,
     values: Floats,
     row: int,
-    table: NDArray[Any],
-    sums: Floats,
+    table: Floats,
+    total: Floats,
     width: int,
 ) -> None:
-    """Leave one sparse row times `table` in `sums[0]`. `sums` is `SUMS` by `width`."""
-    sums[:] = 0
-    start = np.uint64(bounds[row])
-    for step in range(bounds[row + 1] - bounds[row]):
-        at = start + np.uint64(step)
-        add_row(sums, step & (SUMS - 1), table, buckets[at], values[at], width)
-    for other in range(1, SUMS):
-        add_row(sums, 0, sums, other, np.float32(1), width)
+    """Add one sparse row times `table`, which is `width` wide, to `total`."""
+    for at in range(np.uint64(bounds[row]), np.uint64(bounds[row + 1])):
+        add_row(total, 0, table, buckets[at], values[at], width)
 
 
 @kernel

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 
 from alerts.label import Label
 from encoders.kernel import Floats, Ints, kernel
-from encoders.lanes import add_row
-from encoders.vectors import BUCKETS, SUMS, Buckets, Vectors, embed_row, weigh
+from encoders.lanes import add_row, new_sum
+from encoders.vectors import BUCKETS, Buckets, Vectors, embed_row, weigh
 from models.classes import MOST_CLASSES, classes_of
 
 _Weights = NDArray[np.int8]
@@ -84,12 +84,13 @@ def _ascend(
     table: Floats,
 ) -> None:
     """One pass of dual coordinate ascent on the squared hinge, each class against the rest."""
-    sums, steps = np.empty((SUMS, MOST_CLASSES), np.float32), np.zeros(MOST_CLASSES, np.float32)
+    scores, steps = np.zeros(MOST_CLASSES, np.float32), np.zeros(MOST_CLASSES, np.float32)
     for row in order:
-        embed_row(bounds, buckets, values, row, table, sums, MOST_CLASSES)
+        scores[:] = 0
+        embed_row(bounds, buckets, values, row, table, scores, MOST_CLASSES)
         for number, dual in enumerate(duals[row]):
             sign = 1 if number == numbers[row] else -1
-            slope = sign * sums[0, number] - 1 + _RIDGE * dual
+            slope = sign * scores[number] - 1 + _RIDGE * dual
             duals[row, number] = max(dual - slope / (1 + _RIDGE), 0)
             steps[number] = sign * (duals[row, number] - dual)
         if steps.any():
@@ -101,13 +102,11 @@ def _ascend(
 def _classify(
     bounds: Ints, buckets: Buckets, rows: Ints, slots: Buckets, weights: _Weights, classes: int
 ) -> Ints:
-    best, sums = np.empty(len(rows), np.int64), np.empty((SUMS, MOST_CLASSES), np.float32)
+    best, scores = np.empty(len(rows), np.int64), np.empty(MOST_CLASSES, np.float32)
     for i, row in enumerate(rows):
-        sums[:] = 0
+        total, scores[:] = new_sum(), 0
         for at in range(np.uint64(bounds[row]), np.uint64(bounds[row + 1])):
-            into = at & np.uint64(SUMS - 1)
-            add_row(sums, into, weights, slots[buckets[at]], np.float32(1), MOST_CLASSES)
-        for other in range(1, SUMS):
-            add_row(sums, 0, sums, other, np.float32(1), MOST_CLASSES)
-        best[i] = sums[0, :classes].argmax()
+            add_row(total, 0, weights, slots[buckets[at]], np.float32(1), MOST_CLASSES)
+        add_row(scores, 0, total, 0, np.float32(1), MOST_CLASSES)
+        best[i] = scores[:classes].argmax()
     return best

@@ -6,9 +6,9 @@ from types import MappingProxyType
 import numpy as np
 
 from encoders.kernel import Floats, Ints, kernel
-from encoders.lanes import add_row, aligned
+from encoders.lanes import add_row, aligned, new_sum
 from encoders.payload import EncodedPayloads
-from encoders.vectors import BUCKETS, SUMS, Buckets, embed_row, weigh
+from encoders.vectors import BUCKETS, Buckets, embed_row, weigh
 from models.concepts.prototypes import DIMENSIONS
 from models.concepts.space import ConceptSpace
 from models.dense import check_shapes, layer
@@ -71,8 +71,8 @@ class PayloadModel:
 def embed(bounds: Ints, buckets: Buckets, values: Floats, table: Floats) -> Floats:
     """Each sparse row times `table`, which is `WIDTH` wide."""
     out = np.zeros((len(bounds) - 1, WIDTH), np.float32)
-    sums = np.empty((SUMS, WIDTH), np.float32)
     for row in range(len(out)):
-        embed_row(bounds, buckets, values, row, table, sums, WIDTH)
-        add_row(out, row, sums, 0, np.float32(1), WIDTH)
+        total = new_sum()
+        embed_row(bounds, buckets, values, row, table, total, WIDTH)
+        add_row(out, row, total, 0, np.float32(1), WIDTH)
     return out
