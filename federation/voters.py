@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import islice, zip_longest
+from statistics import median_high
 from typing import Any
 
 import numpy as np
@@ -57,9 +58,12 @@ class Voters:
         )
 
     def _validation(self) -> list[Label]:
-        """As many from each voter as it has, in turn, so that no large one sets the standard."""
+        """In turn, and no more than the median voter has, so no large one sets the standard."""
         random = np.random.default_rng(self._seed)
-        shuffled = [[own[at] for at in random.permutation(len(own))] for own in self._held.values()]
+        most = median_high(map(len, self._held.values())) if self._held else 0
+        shuffled = [
+            [own[at] for at in random.permutation(len(own))[:most]] for own in self._held.values()
+        ]
         in_turn = (label for row in zip_longest(*shuffled) for label in row if label is not None)
         return list(islice(in_turn, _MOST_VALIDATION_LABELS))
 

@@ -94,6 +94,16 @@ def test_only_the_fit_fold_teaches_and_no_authorised_label_does(fleet):
     assert Voters(Climber(), {"bank": own}, 0).statistics()["bank"].labels == teaching < 350
 
 
+def test_a_large_voter_has_no_more_validation_labels_than_the_median_one(fleet):
+    class Counter(Climber):
+        def measure(self, weights, examples):
+            return [label.alert.entity for label in examples]
+
+    labels = {"bank": fleet["bank"][:400], "shop": fleet["shop"][:600], "college": fleet["college"]}
+    entities = Voters(Counter(), labels, 0).prepared({}).validate({})
+    assert entities.count("college") == entities.count("shop") > entities.count("bank") > 0
+
+
 def test_an_entity_that_flips_its_labels_is_named_and_outvoted(fleet, monkeypatch):
     monkeypatch.setattr(rounds, "MOST_ROUNDS", 5)
     labels = {entity: own[:500] for entity, own in fleet.items()} | {
