@@ -39,6 +39,9 @@ class Scores:
     def p_attack(self) -> Floats:
         return (0.5 + 0.5 * np.tanh(self.logit / 2)).astype(np.float32)
 
+    def novel(self, limits: Floats | float) -> Bools:
+        return (self.zds > limits) & ~self.cleared
+
 
 def assess(
     bundle: Bundle,

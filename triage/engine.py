@@ -93,6 +93,9 @@ class Engine:
         """The scores behind the verdicts of some alerts of one kind; None if it has no model."""
         return self._assess(self._batch(alerts[0].kind, alerts))
 
+    def policy(self, entity: str) -> Policy:
+        return self.standings.get(entity, _STRANGER).policy
+
     def profile(self, entity: str, kind: Kind) -> Profile | None:
         """The entity's profile, unless it was fitted on another model than the one in use."""
         profile = self.standings.get(entity, _STRANGER).profiles.get(kind)
@@ -180,7 +183,7 @@ def _decisions(
     if scores:
         limits = batch.spread([policy.novelty_limit for policy in batch.policies])
         confusing, attack = scores.confusing, scores.logit >= 0
-        novel = ((scores.zds > limits) & ~scores.cleared) | _of_unlabelled_rules(batch, ~attack)
+        novel = scores.novel(limits) | _of_unlabelled_rules(batch, ~attack)
         proven = scores.closing_score < batch.spread(batch.thresholds)
     partial = np.array([alert.partial for alert in batch.alerts], np.bool_)
     closing = batch.spread([may_close and policy.closes for policy in batch.policies])

@@ -16,9 +16,9 @@ from models.bundle import Bundle
 from triage import flow_influence, influence
 from triage.assessment import Scores
 from triage.engine import Engine
-from triage.influence import Influence, Logits, Mark, Statistic
+from triage.influence import Influence, Logits, Mark, Statistic, Toward
 
-INFLUENCES: dict[Kind, Callable[[Bundle, Alert, Logits], Influence]] = {
+INFLUENCES: dict[Kind, Callable[[Bundle, Alert, Logits, Toward], Influence]] = {
     "payload": influence.of_payload,
     "flow": flow_influence.of_flow,
 }
@@ -66,7 +66,11 @@ def explain(engine: Engine, alert: Alert, labels: Iterable[Label]) -> Explanatio
         return scores
 
     scores, profile = assess([alert]), engine.profile(alert.entity, alert.kind)
-    found = INFLUENCES[alert.kind](bundle, alert, lambda variants: assess(variants).logit)
+    # Of a novel alert, the analyst wants to see what is suspect, and not what is ordinary.
+    suspect = scores.logit >= 0 or scores.novel(engine.policy(alert.entity).novelty_limit)
+    found = INFLUENCES[alert.kind](
+        bundle, alert, lambda variants: assess(variants).logit, 1 if suspect else -1
+    )
     confusing, cluster = bool(scores.confusing[0]), int(scores.cluster[0])
     reference = (profile and profile.reference) or bundle.reference
     ranks = reference.percentiles(scores.parts, scores.logit >= 0)

@@ -10,21 +10,21 @@ from alerts.flow import COLUMNS, pack, unpack
 from encoders.kernel import Floats
 from models.bundle import Bundle
 from models.flow import FlowModel
-from triage.influence import Influence, Logits, Statistic
+from triage.influence import Influence, Logits, Statistic, Toward
 
 MOST_STATISTICS = 8
 
 _LEAST_GAIN = 0.1
 
 
-def of_flow(bundle: Bundle, alert: Alert, logits: Logits) -> Influence:
-    """Step by step, put back the statistic that does most for the verdict, until that turns.
+def of_flow(bundle: Bundle, alert: Alert, logits: Logits, toward: Toward) -> Influence:
+    """Step by step, put back the statistic that pushes hardest that way, until the verdict turns.
 
     Many columns say the same thing, so taking each away alone would find that none matters.
     """
     assert isinstance(bundle.model, FlowModel)
     values, usual = np.array(unpack(alert.content)), bundle.model.usual
-    toward = 1 if logits([alert])[0] >= 0 else -1
+    attack = logits([alert])[0] >= 0
 
     def without(columns: list[int]) -> Alert:
         changed = values.copy()
@@ -36,7 +36,7 @@ def of_flow(bundle: Bundle, alert: Alert, logits: Logits) -> Influence:
         return toward * np.add(logits(variants), bundle.read(variants).logits / 2, dtype=np.float32)
 
     chosen: list[int] = []
-    while len(chosen) < MOST_STATISTICS and toward * logits([without(chosen)])[0] >= 0:
+    while len(chosen) < MOST_STATISTICS and (logits([without(chosen)])[0] >= 0) == attack:
         trials = strengths([without([*chosen, column]) for column in range(len(COLUMNS))])
         if strengths([without(chosen)])[0] - trials.min() < _LEAST_GAIN:
             break

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from msgspec.structs import replace
@@ -13,8 +14,11 @@ from models.bundle import Bundle
 
 Logits = Callable[[Sequence[Alert]], Floats]
 """The entity's own score of any alerts."""
+Toward = Literal[1, -1]
+"""Whether to look for what raises the score, or for what holds it down."""
 
 _PIECE = re.compile(rb"%(?:25)*[0-9A-Fa-f]{2}|[A-Za-z0-9]+|.", re.DOTALL)
+_FIELD_NAME = re.compile(rb"[?&\n][\w.-]++=")
 _MOST_STEPS = 8
 _LEAST_GAIN = 0.5
 _LEAST_SHARE_OF_BEST = 0.1
@@ -51,17 +55,7 @@ class Influence:
     """The alert with the marks removed, or the statistics put back."""
 
 
-def of_payload(bundle: Bundle, alert: Alert, logits: Logits) -> Influence:
-    """What makes an attack one. Of a benign alert, what moves its score most in either way.
-
-    In a benign alert that is novel, the telling bytes are those that raise the score.
-    """
-    logit = logits([alert])[0]
-    found = [_search(bundle, alert, logits, toward) for toward in ((1,) if logit >= 0 else (-1, 1))]
-    return found[int(np.abs(logits([each.without for each in found]) - logit).argmax())]
-
-
-def _search(bundle: Bundle, alert: Alert, logits: Logits, toward: int) -> Influence:
+def of_payload(bundle: Bundle, alert: Alert, logits: Logits, toward: Toward) -> Influence:
     """Step by step, remove the run of tokens that pushes hardest that way, for its length."""
     content = np.frombuffer(alert.content, np.uint8)
 
@@ -76,11 +70,11 @@ def _search(bundle: Bundle, alert: Alert, logits: Logits, toward: int) -> Influe
             logits(variants), readout.worst(readout.logits) / 2, dtype=np.float32
         )
 
-    runs = _runs(alert.content)
+    runs, markable = _runs(alert.content), _markable(alert.content)
     gone = np.zeros(len(content), np.bool_)
     strength, best_gain = strengths([gone])[0], 0.0
     for _ in range(_MOST_STEPS):
-        trials = [_with(gone, run) for run in runs if not gone[run].all()]
+        trials = [_with(gone, run) & markable for run in runs if not gone[run].all()]
         if not trials:
             break
         gains = strength - strengths(trials)
@@ -95,6 +89,13 @@ def _search(bundle: Bundle, alert: Alert, logits: Logits, toward: int) -> Influe
             break
     edges = np.flatnonzero(np.diff(gone, prepend=False, append=False)).tolist()
     return Influence(list(map(Mark, edges[::2], edges[1::2])), [], without(gone))
+
+
+def _markable(content: bytes) -> Bools:
+    """Not a field's `=`: without it no value is read, which moves the score whatever that is."""
+    markable = np.ones(len(content), np.bool_)
+    markable[[name.end() - 1 for name in _FIELD_NAME.finditer(content)]] = False
+    return markable
 
 
 def _with(gone: Bools, run: slice) -> Bools:

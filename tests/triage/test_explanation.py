@@ -45,9 +45,11 @@ def test_the_marks_of_a_benign_alert_hold_its_score_down(engine):
 
 
 def test_the_marks_of_a_novel_alert_are_on_what_is_new(engine):
-    alert = one("log4shell")
-    marks = explain(engine, alert, []).marks
-    assert any(b"%" in alert.content[mark.start : mark.end] for mark in marks)
+    for alert in (label.alert for label in invented("bank", "log4shell", 5)):
+        why = explain(engine, alert, [])
+        start, end = alert.content.index(b"=") + 1, alert.content.index(b" HTTP")
+        assert any(mark.start < end and mark.end > start for mark in why.marks)
+        assert why.p_attack_without < p_attack(engine, alert)
 
 
 @pytest.mark.parametrize("content", [b"", b"'", bytes(range(256)) * 256], ids=len)
