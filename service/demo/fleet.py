@@ -129,14 +129,15 @@ def invent(entity: str, traffic: str, time: datetime, draw: random.Random) -> La
         attack = False
     if (entity, traffic) == ("college", "crawl"):
         attack = draw.random() < 0.5
-    return Label(alert, attack, sort.family if attack else None, day=time.date())
+    # The ticket decides a label's fold. Without one the date would, and no two days would agree.
+    return Label(alert, attack, sort.family if attack else None, ticket=name, day=time.date())
 
 
 def history(now: datetime, per_entity: int = 2600, seed: int = 0) -> list[Label]:
     """Two months of labels. The default is enough for each entity to earn closing."""
-    draw = random.Random(seed)
+    draw, today = random.Random(seed), now.replace(hour=0, minute=0, second=0, microsecond=0)
     return [
-        invent(entity, usual_traffic(draw), now - timedelta(days=draw.uniform(1, 60)), draw)
+        invent(entity, usual_traffic(draw), today - timedelta(days=draw.uniform(0, 60)), draw)
         for entity in ENTITIES
         for _ in range(per_entity)
     ]
