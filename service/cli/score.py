@@ -57,13 +57,19 @@ def score(
         )
         refresh_stale(context)
         live = Live(context)
+
+        def write(verdicts: list["Verdict"]) -> None:
+            summary.add(verdicts)
+            now = context.now()
+            shaped = [finding(v, now) for v in verdicts] if output == "ocsf" else verdicts
+            sys.stdout.buffer.write(encode(shaped))
+            sys.stdout.buffer.flush()
+
         with live.running(), sparing_the_collector():
             for batch in _batches(context, reader, files, entity, summary):
-                verdicts, now = live.score(batch.alerts, zds_parts), context.now()
-                summary.add(verdicts)
-                shaped = [finding(v, now) for v in verdicts] if output == "ocsf" else verdicts
-                sys.stdout.buffer.write(encode(shaped))
-                sys.stdout.buffer.flush()
+                write(live.score(batch.alerts, zds_parts))
+                # The next batch then takes this one's memory, which is still in the cache.
+                batch.alerts.clear()
     summary.print(live.entities)
     raise typer.Exit(1 if summary.unreadable else 0)
 
