@@ -16,6 +16,7 @@ from service.demo.fleet import history, invent
 from service.demo.traffic import MIX
 from service.operations import access, refresh, registry, training
 from service.operations.context import Context, open_context
+from service.operations.digest import Digest
 from service.operations.labelling import import_labels
 from service.operations.live import Live
 from service.operations.recording import record
@@ -61,7 +62,7 @@ def file_cases(context: Context, live: Live) -> None:
         for index, verdict in enumerate(verdicts):
             verdict.case = _case_id(first + index // ALERTS_PER_CASE)
         with context.database.write() as connection:
-            record(context, connection, alerts, verdicts, at)
+            record(context, connection, Digest.of(alerts, verdicts), at)
 
 
 def fill_coverage(context: Context) -> None:

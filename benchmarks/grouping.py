@@ -2,13 +2,13 @@
 
 import argparse
 import statistics
+from collections import defaultdict
 from datetime import UTC, datetime
 from pathlib import Path
 
 from alerts.reading import Reader
 from alerts.sources import file_chunks
 from encoders.key import Key
-from triage.cases import group
 from triage.engine import Engine
 
 KEYS = 100
@@ -22,9 +22,11 @@ def main() -> None:
     alerts = [alert for batch in batches for alert in batch.alerts]
     counts, mixed = [], 0
     for _ in range(KEYS):
-        cases = group(alerts, Engine(Key.random(), {}, {}, ()).score(alerts, now, False)).values()
-        counts.append(len(cases))
-        mixed += sum(len({alert.details.rule_id for alert in case.alerts}) > 1 for case in cases)
+        rules = defaultdict(set)
+        for verdict in Engine(Key.random(), {}, {}, ()).score(alerts, now, False):
+            rules[verdict.case].add(verdict.alert.rule_id)
+        counts.append(len(rules))
+        mixed += sum(len(own) > 1 for own in rules.values())
     print(f"{len(alerts):,} alerts with no model, audit draws included, under {KEYS} random keys")
     print(f"cases: {min(counts):,} to {max(counts):,}, median {statistics.median(counts):,.0f}")
     print(f"cases that mix rules: {mixed}")

@@ -106,10 +106,13 @@ def start_up(bench: Bench) -> None:
 
 def streaming(bench: Bench) -> None:
     alerts = as_eve(bench.test, COPIES)
-    score = min(score_us(bench.home, in_runs(alerts)) for _ in range(TURNS))
     # Two virtual cores may be one real one, and a busy broker would then slow the worker's clock.
     with one_core(), Kafka() as kafka:
-        worker = worker_cost(kafka, bench.home, alerts).cpu_us
+        turns = [
+            (score_us(bench.home, in_runs(alerts)), worker_cost(kafka, bench.home, alerts).cpu_us)
+            for _ in range(TURNS)
+        ]
+    score, worker = np.min(turns, axis=0)
     print(f"worker: {worker:.1f} µs an alert, score {score:.1f}: {worker / score:.2f} times")
     with Kafka() as kafka:
         top = worker_cost(kafka, bench.home, alerts)

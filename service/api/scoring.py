@@ -13,6 +13,7 @@ from service.api.auth import Analyst, Scorer
 from service.api.parts import Ctx, EntityName
 from service.operations import counting
 from service.operations.counting import Coverage
+from service.operations.digest import Digest
 from service.operations.recording import record
 from service.operations.registry import require_room
 from triage.ocsf import finding
@@ -46,11 +47,12 @@ def _score(request: Request, entity: str, body: bytes, as_ocsf: bool, zds_parts:
     context, now = shared.context, shared.context.now()
     batch = shared.reader.body(body, entity, now)
     verdicts = shared.live.score(batch.alerts, zds_parts)
+    digest = Digest.of(batch.alerts, verdicts)
     # Nothing is answered before it is stored: an alert closed without a trace could hide a miss.
     with context.database.write() as connection:
-        if refused := record(context, connection, batch.alerts, verdicts, now):
+        if refused := record(context, connection, digest, now):
             require_room(context, connection, refused)
-    shared.metrics.observe(verdicts)
+    shared.metrics.observe(digest)
     shown = [finding(verdict, now) for verdict in verdicts] if as_ocsf else verdicts
     return _encode({"verdicts": shown, "errors": batch.errors, "skipped": batch.skipped})
 

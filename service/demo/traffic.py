@@ -9,6 +9,7 @@ from datetime import datetime, timedelta
 
 from service.demo.fleet import invent
 from service.operations.context import Context
+from service.operations.digest import Digest
 from service.operations.live import Live
 from service.operations.recording import record
 from triage.verdict import Verdict
@@ -74,5 +75,5 @@ class Traffic:
         alerts = [invent(e, s, raised, draw).alert for e, s in zip(entities, sorts, strict=True)]
         verdicts = self._live.score(alerts)
         with self._context.database.write() as connection:
-            record(self._context, connection, alerts, verdicts, at)
+            record(self._context, connection, Digest.of(alerts, verdicts), at)
         return list(zip(sorts, verdicts, strict=True))

@@ -1,42 +1,39 @@
-"""Files a scored batch under its cases, within their limits."""
+"""Files scored alerts under its cases, within their limits."""
 
-from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
 from datetime import datetime
+from typing import TypeVar
 
 from sqlalchemy import Connection
 
-from alerts.alert import Alert
 from service.config.cases import CaseSettings
-from service.store import cases, decisions, intake, rules
+from service.store import cases, decisions, intake
 from service.store.intake import Intake
-from triage.cases import Arrivals, Case, begin, group, join
-from triage.verdict import Verdict
+from triage.arrivals import Arrivals, begin, join
+from triage.cases import Case
+
+_CASES_AT_ONCE = 128
+"""Enough to make statements few. More would leave the cache: a case lists many addresses."""
+
+_Item = TypeVar("_Item")
 
 
 def file(
-    connection: Connection,
-    limits: CaseSettings,
-    alerts: Sequence[Alert],
-    verdicts: Sequence[Verdict],
-    now: datetime,
+    connection: Connection, limits: CaseSettings, groups: Mapping[str, Arrivals], now: datetime
 ) -> None:
-    """A few statements for the whole batch, however many cases it touches."""
-    groups, moment = group(alerts, verdicts), now.timestamp()
+    moment = now.timestamp()
     intakes = _lags(groups, moment)
     cases.hold(connection, intakes)
-    found = cases.load(connection, list(groups))
-    if new := [arrivals for case_id, arrivals in groups.items() if case_id not in found]:
-        found |= _admit(connection, new, limits.cases_per_hour, intakes, now)
-    kept = [
-        (case.id, slot, alert)
-        for case in found.values()
-        for slot, alert in join(case, groups[case.id], moment).items()
-    ]
-    cases.save(connection, found.values())
-    cases.save_examples(connection, kept)
+    new = []
+    for ids in _in_parts(list(groups)):
+        found = cases.load(connection, ids)
+        new += [groups[case_id] for case_id in ids if case_id not in found]
+        _save_joined(connection, found.values(), groups, moment)
+    if new:
+        for admitted in _in_parts(_admit(connection, new, limits.cases_per_hour, intakes, now)):
+            _save_joined(connection, [begin(own, moment) for own in admitted], groups, moment)
     intake.add(connection, intakes, now)
-    rules.count_hits(connection, Counter([v.rule for v in verdicts if v.rule]), now)
 
 
 def prune(
@@ -49,11 +46,27 @@ def prune(
     decisions.prune(connection, entity, before)
 
 
+def _in_parts(items: list[_Item]) -> Iterator[list[_Item]]:
+    return (items[at : at + _CASES_AT_ONCE] for at in range(0, len(items), _CASES_AT_ONCE))
+
+
+def _save_joined(
+    connection: Connection, found: Collection[Case], groups: Mapping[str, Arrivals], now: float
+) -> None:
+    kept = [
+        (case.id, slot, alert)
+        for case in found
+        for slot, alert in join(case, groups[case.id], now).items()
+    ]
+    cases.save(connection, found)
+    cases.save_examples(connection, kept)
+
+
 def _lags(groups: Mapping[str, Arrivals], now: float) -> dict[str, Intake]:
     """Alerts come about in order, so each case's first is enough to find the oldest."""
     times = defaultdict(list)
     for arrivals in groups.values():
-        times[arrivals.alerts[0].entity].append(arrivals.alerts[0].time)
+        times[arrivals.entity].append(arrivals.time)
     intakes = {entity: Intake() for entity in times}
     for entity, own in times.items():
         if oldest := min(filter(None, own), default=None):
@@ -67,19 +80,19 @@ def _admit(
     per_hour: int,
     intakes: Mapping[str, Intake],
     now: datetime,
-) -> dict[str, Case]:
-    """Begin a case for each group that has room this hour, the most urgent first."""
+) -> list[Arrivals]:
+    """The groups for whose cases there is room this hour, the most urgent first."""
     begun = intake.begun_this_hour(connection, intakes, now)
     if len(new) + max(begun.values(), default=0) > per_hour:
         # Audit draws keep their order, or those that get in would no longer be a fair sample.
-        new.sort(key=lambda arrivals: 0 if arrivals.lane == "audit" else -max(arrivals.urgencies))
-    admitted, moment = {}, now.timestamp()
+        new.sort(key=lambda arrivals: 0 if arrivals.lane == "audit" else -arrivals.worst.urgency)
+    admitted = []
     for arrivals in new:
-        entity, lane = arrivals.alerts[0].entity, arrivals.lane
+        entity, lane = arrivals.entity, arrivals.lane
         counts = intakes[entity].counts
         if begun.get((entity, lane), 0) + counts[lane] < per_hour:
             counts[lane] += 1
-            admitted[arrivals.verdicts[0].case] = begin(arrivals, moment)
+            admitted.append(arrivals)
         else:
-            counts["overflow"] += len(arrivals.alerts)
+            counts["overflow"] += arrivals.count
     return admitted

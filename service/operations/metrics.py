@@ -2,19 +2,18 @@
 
 import threading
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
-from operator import attrgetter
 from typing import Any, NamedTuple
 
 from prometheus_client import Histogram, ProcessCollector, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
 from service.operations.context import Context
+from service.operations.digest import Digest
 from service.operations.live import Live
 from service.store import members, rounds
 from service.store.errors import UnavailableError
-from triage.verdict import Verdict
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 NO_ENTITY = "_unknown"
@@ -25,8 +24,6 @@ _Labels = tuple[str, ...]
 _Series = Mapping[Any, float]
 """By the values of its labels."""
 _Partition = tuple[str, int]
-
-_outcome = attrgetter("entity", "verdict", "action", "reason")
 
 
 class _Family(NamedTuple):
@@ -81,13 +78,12 @@ class Metrics:
             _Snapshot([*own, *self._latency.collect(), *self._process.collect()])
         )
 
-    def observe(self, verdicts: Sequence[Verdict]) -> None:
+    def observe(self, digest: Digest) -> None:
         """Count verdicts that were recorded, which keeps the number of entities bounded."""
         with self._lock:
-            self._verdicts.update(map(_outcome, verdicts))
-            zds = self._zds
-            for verdict in verdicts:
-                zds[verdict.entity] += verdict.zds or 0.0
+            self._verdicts.update(digest.outcomes)
+            for entity, total in digest.zds.items():
+                self._zds[entity] += total
 
     def delivered(self, seconds: float, skipped: int, dead: Iterable[str]) -> None:
         self._latency.observe(max(0.0, seconds))

@@ -8,7 +8,6 @@ from typing import Any, Literal
 
 import sqlalchemy as sql
 from msgspec import msgpack
-from msgspec.structs import replace
 from sqlalchemy import Column, Connection, Double, LargeBinary, Table, Text, select
 
 from alerts.alert import Alert
@@ -118,10 +117,7 @@ def save(connection: Connection, changed: Iterable[Case]) -> None:
 
 def save_examples(connection: Connection, kept: Iterable[tuple[str, int, Alert]]) -> None:
     """Each is a case's id, a slot and the alert for it."""
-    rows = [
-        (case_id, alert.entity, slot, _encode(replace(alert, extra=None) if alert.extra else alert))
-        for case_id, slot, alert in kept
-    ]
+    rows = [(case_id, alert.entity, slot, _encode(alert)) for case_id, slot, alert in kept]
     _put(connection, examples, rows)
 
 

@@ -4,7 +4,6 @@ Cases keep only a few examples, so they cannot tell. Marks are 8-byte hashes, pa
 a row: closing is frequent and must be cheap, while attack labels are rare and can afford a scan.
 """
 
-from collections.abc import Sequence
 from datetime import datetime
 from hashlib import blake2b
 from zlib import crc32
@@ -45,11 +44,8 @@ def marks(alert: Alert) -> bytes:
     return _hash(alert.id) + _hash(said)
 
 
-def add(
-    connection: Connection, entity: str, alerts: Sequence[Alert], audited: bool, now: datetime
-) -> None:
-    """`audited` alerts would have closed, had they not been drawn for the audit."""
-    packed = b"".join(map(marks, alerts))
+def add(connection: Connection, entity: str, packed: bytes, audited: bool, now: datetime) -> None:
+    """`packed` is some alerts' `marks`. If `audited`, only the audit kept them from closing."""
     connection.execute(_INSERT, {"entity": entity, "audited": audited, "at": now, "marks": packed})
 
 

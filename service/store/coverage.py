@@ -5,11 +5,10 @@ fit, so it reads a few hundred rows an entity at most, and short spans can be dr
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime
 from functools import cache
 from math import ceil
-from operator import attrgetter
 from typing import get_args
 
 import sqlalchemy as sql
@@ -17,7 +16,7 @@ from sqlalchemy import BigInteger, Column, Connection, Integer, Table, select
 
 from service.store.database import insert_for
 from service.store.schema import entity_column, metadata
-from triage.verdict import Action, Call, Reason, Verdict
+from triage.verdict import Action, Call, Reason
 
 SECOND, MINUTE, HOUR, DAY = SPANS = (1, 60, 3600, 86400)
 KEPT_FOR = {SECOND: HOUR, MINUTE: 3 * DAY, HOUR: 35 * DAY}
@@ -32,12 +31,13 @@ coverage = Table(
     *(Column(name, BigInteger, nullable=False) for name in COUNTS),
 )
 
-_outcome = attrgetter("entity", "verdict", "action", "reason")
+Outcome = tuple[str, Call, Action, Reason]
+"""First, the entity."""
 
 
-def add(connection: Connection, verdicts: Iterable[Verdict], now: datetime) -> None:
+def add(connection: Connection, outcomes: Mapping[Outcome, int], now: datetime) -> None:
     counts: dict[str, dict[str, int]] = defaultdict(lambda: dict.fromkeys(COUNTS, 0))
-    for (entity, call, action, reason), count in Counter(map(_outcome, verdicts)).items():
+    for (entity, call, action, reason), count in outcomes.items():
         own = counts[entity]
         for name in (call, action, reason):
             own[name] += count

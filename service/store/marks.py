@@ -55,10 +55,10 @@ def advance(
     return before
 
 
-def of_topics(connection: Connection, topics: Collection[str]) -> set[Partition]:
-    """The partitions that have been counted under these names, under any id."""
-    rows = connection.execute(select(*_PARTITION).where(marks.c.topic.in_(topics)))
-    return {Partition(*row) for row in rows}
+def of_topics(connection: Connection, topics: Collection[str]) -> dict[Partition, int]:
+    """The marks of the partitions that have been counted under these names, under any id."""
+    query = select(*_PARTITION, marks.c.next_offset).where(marks.c.topic.in_(topics))
+    return {Partition(*partition): offset for *partition, offset in connection.execute(query)}
 
 
 def any_exist(connection: Connection) -> bool:

@@ -10,11 +10,13 @@ then written twice, with the same ids, and the marks keep them from being counte
 
 import asyncio
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
+import structlog
 from aiokafka import TopicPartition
 
-from alerts.alert import Alert
 from service.operations.context import Context
+from service.operations.digest import Digest
 from service.operations.metrics import Metrics
 from service.operations.recording import record
 from service.store import marks
@@ -22,11 +24,27 @@ from service.stream.inbox import Inbox
 from service.stream.outbox import Outbox
 from service.stream.patience import patiently
 from service.stream.slices import Slice
-from triage.verdict import Verdict
 
 # Verdicts do not wait for steps 2 and 3, so these can cover many batches. Memory sets the limits.
-_MAX_RECORDS = 16_000
-_MAX_BYTES = 18 << 20
+_MAX_RECORDS = 128_000
+_MAX_BYTES = 24 << 20
+
+log = structlog.get_logger()
+
+
+class _OvertakenError(Exception):
+    """Another worker has counted some of the records, and a digest cannot be taken apart."""
+
+
+@dataclass
+class _Delivered:
+    """What has been through step 1 alone."""
+
+    digest: Digest = field(default_factory=Digest)
+    starts: dict[TopicPartition, int] = field(default_factory=dict)
+    """The marks above which the digest was taken."""
+    ends: dict[TopicPartition, int] = field(default_factory=dict)
+    records: int = 0
 
 
 class Checkpoint:
@@ -35,13 +53,19 @@ class Checkpoint:
         self._metrics = metrics
         self._inbox = inbox
         self._outbox = outbox
-        self._delivered: list[Slice] = []
-        self._records = self._bytes = 0
+        self._marks: dict[TopicPartition, int] = {}
+        """As they will stand once all that is delivered has been recorded."""
+        self._delivered = _Delivered()
         self._settling: asyncio.Task[None] | None = None
 
     @property
     def full(self) -> bool:
-        return self._records >= _MAX_RECORDS or self._bytes >= _MAX_BYTES
+        delivered = self._delivered
+        return delivered.records >= _MAX_RECORDS or delivered.digest.cases.size >= _MAX_BYTES
+
+    def count_from(self, stored: Mapping[TopicPartition, int]) -> None:
+        """Take the marks of partitions that are about to be read."""
+        self._marks |= stored
 
     async def deliver(self, pieces: Sequence[Slice]) -> None:
         """Step 1."""
@@ -51,11 +75,9 @@ class Checkpoint:
                 self._inbox.hold(piece.partition, piece.start, failed[piece.partition])
         now = self._context.now().timestamp()
         for piece in pieces:
-            if piece.partition not in failed:
-                piece.messages.clear()
-                self._delivered.append(piece)
-                self._records += piece.end - piece.start
-                self._bytes += piece.size
+            # One that was fetched before `forget` would leave a gap, and is read again anyway.
+            if piece.partition not in failed and piece.partition in self._marks:
+                self._take(piece)
                 self._metrics.delivered(now - piece.timestamp, piece.skipped, piece.dead)
 
     def settle(self, read_as: Mapping[str, str], current: Mapping[str, str]) -> None:
@@ -64,51 +86,56 @@ class Checkpoint:
         They go on beside the next batches, whose verdicts so need not wait for the database.
         """
         assert self._settling is None
-        # Of a topic that was re-created in between, a record may be from either one.
-        pieces = [
-            piece
-            for piece in self._delivered
-            if current.get(piece.partition.topic) in (read_as[piece.partition.topic], None)
-        ]
-        self.forget()
-        if pieces:
-            self._settling = asyncio.create_task(self._finish(pieces, read_as, current))
+        delivered, self._delivered = self._delivered, _Delivered()
+        if any(current.get(topic) not in (read_as[topic], None) for topic, _ in delivered.ends):
+            # A record may be from either topic of that name.
+            self._read_again("a topic was re-created")
+        elif delivered.ends:
+            self._settling = asyncio.create_task(self._finish(delivered, read_as, current))
 
     async def settled(self) -> None:
         """Await the steps that were begun last, and raise what they raised."""
         settling, self._settling = self._settling, None
-        if settling:
-            await settling
+        try:
+            if settling:
+                await settling
+        except _OvertakenError:
+            self._read_again("some of the records are counted already")
 
     async def commit(self, offsets: Mapping[TopicPartition, int]) -> None:
         await patiently(lambda: self._inbox.commit(offsets))
 
     def forget(self) -> None:
-        self._delivered, self._records, self._bytes = [], 0, 0
+        self._marks, self._delivered = {}, _Delivered()
+
+    def _take(self, piece: Slice) -> None:
+        delivered, mark = self._delivered, self._marks[piece.partition]
+        if piece.end > mark:
+            delivered.digest.add(*piece.since(mark))
+            delivered.starts.setdefault(piece.partition, mark)
+            self._marks[piece.partition] = piece.end
+        delivered.ends[piece.partition] = piece.end
+        delivered.records += piece.end - piece.start
+
+    def _read_again(self, cause: str) -> None:
+        log.warning("going back to the last commit; some verdicts will repeat", cause=cause)
+        self.forget()
+        self._inbox.unplace(self._inbox.placed)
 
     async def _finish(
-        self, pieces: Sequence[Slice], read_as: Mapping[str, str], current: Mapping[str, str]
+        self, delivered: _Delivered, read_as: Mapping[str, str], current: Mapping[str, str]
     ) -> None:
-        counted = await patiently(lambda: asyncio.to_thread(self._record, pieces, read_as))
+        refused = await patiently(lambda: asyncio.to_thread(self._record, delivered, read_as))
+        counted = delivered.digest.without(refused)
         self._metrics.observe(counted)
-        await self.commit({p.partition: p.end for p in pieces if p.partition.topic in current})
+        self._metrics.unrecorded(delivered.digest.outcomes.total() - counted.outcomes.total())
+        await self.commit({p: end for p, end in delivered.ends.items() if p.topic in current})
 
-    def _record(self, pieces: Sequence[Slice], ids: Mapping[str, str]) -> list[Verdict]:
-        keys = [marks.Partition(t, ids[t], number) for t, number in (p.partition for p in pieces)]
-        ends = {key: piece.end for key, piece in zip(keys, pieces, strict=True)}
-        alerts: list[Alert] = []
-        verdicts: list[Verdict] = []
+    def _record(self, delivered: _Delivered, ids: Mapping[str, str]) -> set[str]:
+        keys = {p: marks.Partition(p.topic, ids[p.topic], p.partition) for p in delivered.ends}
         with self._context.database.write() as connection:
             now = self._context.now()
-            counted_to = marks.advance(connection, ends, now)
-            for key, piece in zip(keys, pieces, strict=True):
-                new_alerts, new_verdicts = piece.since(counted_to[key])
-                counted_to[key] = max(counted_to[key], piece.end)
-                alerts += new_alerts
-                verdicts += new_verdicts
-            refused = record(self._context, connection, alerts, verdicts, now)
-        if not refused:
-            return verdicts
-        kept = [verdict for verdict in verdicts if verdict.entity not in refused]
-        self._metrics.unrecorded(len(verdicts) - len(kept))
-        return kept
+            stored = marks.advance(connection, {keys[p]: delivered.ends[p] for p in keys}, now)
+            if any(stored[keys[p]] > start for p, start in delivered.starts.items()):
+                raise _OvertakenError
+            return record(self._context, connection, delivered.digest, now)

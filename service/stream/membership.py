@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable, Collection
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
 
@@ -15,14 +16,14 @@ from service.operations.live import Live
 from service.operations.metrics import Metrics
 from service.store import marks
 from service.stream.checkpoint import Checkpoint
-from service.stream.inbox import Inbox
+from service.stream.inbox import Fetched, Inbox
 from service.stream.outbox import Outbox
 from service.stream.patience import DEADLINE_SECONDS, patiently
 from service.stream.slices import Slicer
 from service.stream.topics import topic_ids
 
 SETTLE_SECONDS = 0.2
-BEHIND_SETTLE_SECONDS = 1.5
+BEHIND_SETTLE_SECONDS = 4
 """Settling writes each case once, however many alerts joined it, so a backlog settles seldom."""
 STALL_SECONDS = 10
 
@@ -45,6 +46,9 @@ class Membership:
         self._metrics = metrics
         self._progress = progress
         self._slicer = Slicer(settings, live)
+        # On the loop, scoring would stop the heartbeats. In a pool, each thread would keep a
+        # batch's memory.
+        self._scorer = ThreadPoolExecutor(1, "scoring")
         self._inbox = Inbox(settings, drain=self._drain)
         self._outbox = Outbox(settings)
         # A connection of its own, since on the consumer's a request waits behind the long poll.
@@ -57,6 +61,7 @@ class Membership:
 
     async def run(self, stopping: Callable[[], bool]) -> None:
         async with AsyncExitStack() as stack:
+            stack.enter_context(self._scorer)
             for stop in (self._lookups.close, self._outbox.stop, self._inbox.stop):
                 stack.push_async_callback(stop)
             # A rebalance while we are leaving must not settle what a failure left behind.
@@ -77,9 +82,7 @@ class Membership:
             if self._failure:
                 raise self._failure
             if fetched:
-                # On the loop, scoring would stop the heartbeats.
-                pieces = await asyncio.to_thread(self._slicer.slices, fetched, self._context.now())
-                await self._checkpoint.deliver(pieces)
+                await self._deliver(fetched)
             unplaced = self._inbox.unplaced
             behind = self._inbox.behind or self._checkpoint.full
             pause = BEHIND_SETTLE_SECONDS if behind else SETTLE_SECONDS
@@ -91,6 +94,11 @@ class Membership:
                     await self._checkpoint.settled()
                 await self._place()
                 self._report()
+
+    async def _deliver(self, fetched: Fetched) -> None:
+        scoring = self._scorer.submit(self._slicer.slices, fetched, self._context.now())
+        pieces = await asyncio.wrap_future(scoring)
+        await self._checkpoint.deliver(pieces)
 
     async def _drain(self) -> None:
         async with self._busy:
@@ -121,12 +129,13 @@ class Membership:
         # For a topic that we are reading already, `_settle` is the one to notice a new id.
         self._ids = ids | self._ids
         partitions = [p for p in unplaced if p.topic in ids and ids[p.topic] == self._ids[p.topic]]
-        replaced = await patiently(lambda: asyncio.to_thread(self._replaced, partitions))
+        counted, replaced = await patiently(lambda: asyncio.to_thread(self._marks, partitions))
         offsets = await patiently(lambda: self._inbox.committed(set(partitions) - replaced))
         latest = self._progress.skip_backlog
         edges = await patiently(lambda: self._inbox.edges(set(partitions) - set(offsets), latest))
         # At once, since an offset of the old topic may have been committed under the same name.
         await self._checkpoint.commit(edges)
+        self._checkpoint.count_from(counted)
         self._inbox.place(offsets | edges)
         self._progress.skip_backlog = False
         for partition in replaced:
@@ -134,13 +143,20 @@ class Membership:
                 "the topic was re-created; reading it from its start", **partition._asdict()
             )
 
-    def _replaced(self, partitions: Collection[TopicPartition]) -> set[TopicPartition]:
-        """Those counted under an earlier topic of the same name, and not yet under this one."""
+    def _marks(
+        self, partitions: Collection[TopicPartition]
+    ) -> tuple[dict[TopicPartition, int], set[TopicPartition]]:
+        """Each one's mark, and those counted only under an earlier topic of the same name."""
         with self._context.database.read() as connection:
             counted = marks.of_topics(connection, {partition.topic for partition in partitions})
         ever = {(mark.topic, mark.number) for mark in counted}
-        now = {(m.topic, m.number) for m in counted if m.topic_id == self._ids.get(m.topic)}
-        return {p for p in partitions if p in ever and p not in now}
+        now = {
+            (mark.topic, mark.number): offset
+            for mark, offset in counted.items()
+            if mark.topic_id == self._ids.get(mark.topic)
+        }
+        replaced = {p for p in partitions if p in ever and p not in now}
+        return {p: now.get(p, 0) for p in partitions}, replaced
 
     def _report(self) -> None:
         inbox = self._inbox

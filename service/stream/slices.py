@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import lru_cache
+from itertools import groupby, islice
 
 import msgspec
 import structlog
@@ -42,7 +43,6 @@ class Slice:
     partition: TopicPartition
     start: int
     end: int
-    size: int
     timestamp: float
     """Kafka's time for the first record, which has waited longest."""
     alerts: list[Alert] = field(default_factory=list)
@@ -162,12 +162,10 @@ class Slicer:
         ocsf = self._settings.kafka_format == "ocsf"
         # One call for all is three times as quick as one for each. JSON holds no raw line break.
         lines = _json_lines([finding(v, now) for v in verdicts] if ocsf else verdicts).split(b"\n")
-        entity, messages = None, []
-        for verdict, line in zip(verdicts, lines[:-1], strict=True):
-            if verdict.entity != entity:
-                entity = verdict.entity
-                messages = piece.messages[_topic_of(self._settings.kafka_verdict_topic, entity)]
-            messages.append((verdict.id.encode(), line))
+        keyed = zip([verdict.id.encode() for verdict in verdicts], lines[:-1], strict=True)
+        for entity, run in groupby([verdict.entity for verdict in verdicts]):
+            own = _topic_of(self._settings.kafka_verdict_topic, entity)
+            piece.messages[own] += islice(keyed, len(list(run)))
 
     def _bury(self, piece: Slice, record: ConsumerRecord, error: str) -> None:
         entity = self._owner(record.topic) or self._registered_in_header(record)
@@ -195,9 +193,8 @@ class Slicer:
 
 
 def _empty_slice(partition: TopicPartition, records: Sequence[ConsumerRecord]) -> Slice:
-    size = sum([record.serialized_value_size for record in records])
     first, last = records[0], records[-1]
-    return Slice(partition, first.offset, last.offset + 1, size, first.timestamp / 1000)
+    return Slice(partition, first.offset, last.offset + 1, first.timestamp / 1000)
 
 
 @lru_cache(maxsize=4096)

@@ -10,6 +10,7 @@ from alerts.export import native_record
 from service.demo.fleet import history
 from service.operations import access, publishing, registry
 from service.operations.context import open_context
+from service.operations.digest import Digest
 from service.operations.labelling import import_labels
 from service.operations.live import Live
 from service.operations.recording import record
@@ -59,7 +60,7 @@ def scored(context, batch):
     """Score and record, as REST and the worker do."""
     verdicts = synced(context).score(batch)
     with context.database.write() as connection:
-        record(context, connection, batch, verdicts, context.now())
+        record(context, connection, Digest.of(batch, verdicts), context.now())
     return verdicts
 
 

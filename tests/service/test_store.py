@@ -18,6 +18,7 @@ import service.store
 from alerts.errors import RecordError, TriageError
 from models.folds import place
 from service.operations import counting, leaving, registry, retention, schedule
+from service.operations.digest import Digest
 from service.operations.labelling import import_labels
 from service.operations.recording import record
 from service.store import closures, entities, labels, state
@@ -133,7 +134,7 @@ def test_coverage_is_exact_for_any_range_of_the_last_hour_and_in_whole_days_late
     times = [now - timedelta(seconds=age) for age in ages]
     with context.database.write() as connection:
         for time in times:
-            record(context, connection, batch, verdicts, time)
+            record(context, connection, Digest.of(batch, verdicts), time)
     retention.prune(context)
     for reach in [3600] * 20 + [10**5] * 10 + [10**7] * 20:
         since, until = sorted(now - timedelta(seconds=draw.randrange(reach)) for _ in range(2))
@@ -155,7 +156,7 @@ def test_a_closed_alert_is_still_known_after_its_marks_are_joined(empty):
     with empty.database.write() as connection:
         entities.admit(connection, ["bank"], empty.now(), 1)
         for alert in closed:
-            closures.add(connection, "bank", [alert], False, empty.now())
+            closures.add(connection, "bank", closures.marks(alert), False, empty.now())
     retention.prune(empty)
     with empty.database.read() as connection:
         sought = b"".join(map(closures.marks, others))

@@ -9,19 +9,26 @@ from alerts.sources import file_chunks
 from encoders.key import Key
 from tests.fleet import NOW
 from tests.reference import reference
-from triage.cases import MOST_ADDRESSES, MOST_EXAMPLES, OTHERS, Arrivals, begin, group, join
+from triage.arrivals import Gathering, begin, join
+from triage.cases import MOST_ADDRESSES, MOST_EXAMPLES, OTHERS
 from triage.engine import Engine
 from triage.verdict import Verdict
 
 _ids = count()
 
 
-def arrivals(*contents, risk=0.5, reason="novel", source="192.0.2.1", audit=False):
+def scored(*contents, risk=0.5, reason="novel", source="192.0.2.1", audit=False):
     details = Details("native", "1", src_ip=source)
     alerts = [Alert(str(next(_ids)), "e", details, "payload", content) for content in contents]
     opinion = ("benign", "review", reason, audit, risk, risk, risk, None)
     rest = ("payload", details, "c", None, None)
-    return Arrivals(alerts, [Verdict(a.id, "e", None, *opinion, *rest) for a in alerts])
+    return alerts, [Verdict(a.id, "e", None, *opinion, *rest) for a in alerts]
+
+
+def arrivals(*contents, **details):
+    gathering = Gathering()
+    gathering.add(*scored(*contents, **details))
+    return gathering.by_case["c"]
 
 
 class Filed:
@@ -50,6 +57,19 @@ def test_the_riskiest_alert_is_an_example_however_late_it_comes():
     assert b"worst" in filed.labelled()
     assert len(filed.labelled()) == MOST_EXAMPLES
     assert (filed.case.rank, filed.case.preview) == (0.9, b"worst")
+
+
+def test_arrivals_hold_few_alerts_of_many_batches_and_count_all():
+    gathering, contents = Gathering(), [b"%1000d" % number for number in range(300)]
+    gathering.add(*scored(*contents, risk=0.2))
+    gathering.add(*scored(b"worst", risk=0.9, source="192.0.2.2"))
+    gathering.add(*scored(*contents, risk=0.3))
+    assert 4000 < gathering.size < 10_000
+
+    filed = Filed(gathering.by_case["c"])
+    assert filed.labelled() == {b"worst", *contents[:3]}
+    assert filed.labelled(seen=300) == set(contents[:3])
+    assert filed.case.sources == {"192.0.2.1": 600, "192.0.2.2": 1}
 
 
 def test_a_novel_alert_is_not_hidden_among_those_that_would_have_closed():
@@ -113,6 +133,5 @@ def test_real_alerts_make_few_cases_and_none_mixes_rules():
     alerts = [a for batch in Reader().batches(chunks, "e", NOW) for a in batch.alerts]
     for seed in range(3):
         engine = Engine(Key(random.Random(seed).randbytes(16)), {}, {}, ())
-        groups = group(alerts, engine.score(alerts, NOW, False)).values()
-        assert len(groups) <= 2500
-        assert all(len({a.details.rule_id for a in own.alerts}) == 1 for own in groups)
+        pairs = {(v.case, v.alert.rule_id) for v in engine.score(alerts, NOW, False)}
+        assert len(pairs) == len({case for case, _ in pairs}) <= 2500

@@ -5,6 +5,7 @@ import json
 
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 
+from service.store import marks
 from service.stream.inbox import BATCH_RECORDS
 from service.stream.membership import Membership
 from tests.servers.server import wait_until
@@ -22,6 +23,22 @@ def test_a_replay_gives_the_same_ids_and_counts_once(rig):
 
     assert second[:30] == first
     assert rig.coverage().total == 50
+
+
+def test_records_that_a_rival_counts_meanwhile_are_counted_once(rig):
+    rig.send("bank", records("search", 5))
+    with rig.worker():
+        rig.await_committed("bank")
+        # A frozen worker that wakes does this: it counts what the new owner has yet to count.
+        with rig.context() as context, context.database.write() as connection:
+            [partition] = marks.of_topics(connection, [rig.topic("alerts", "bank")])
+            marks.advance(connection, {partition: 8}, context.now())
+        rig.send("bank", records("scan", 10))
+        rig.send("shop", records("scan", 4))
+        rig.await_committed("bank", "shop")
+
+    assert (rig.coverage("bank").total, rig.coverage("shop").total) == (15 - 3, 4)
+    assert {verdict["source"]["offset"] for verdict in rig.verdicts("bank")} == set(range(15))
 
 
 def test_a_topic_re_created_while_running_is_read_from_its_start(rig):

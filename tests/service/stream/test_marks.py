@@ -34,7 +34,7 @@ def test_only_the_marks_of_replaced_topics_are_pruned(empty):
     advance(empty, {NEW: 3}, days=1)
     with empty.database.write() as connection:
         marks.prune(connection, empty.now() + timedelta(days=30))
-        assert marks.of_topics(connection, ["alerts.bank"]) == {NEW}
+        assert marks.of_topics(connection, ["alerts.bank"]) == {NEW: 3}
 
 
 def test_a_worker_frozen_in_its_transaction_loses_its_locks(postgres_url, tmp_path, monkeypatch):

@@ -1,0 +1,61 @@
+"""All that is kept of scored alerts, summed up while they are still in the cache."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from operator import attrgetter
+
+from alerts.alert import Alert
+from service.store import closures
+from service.store.coverage import Outcome
+from triage.arrivals import Gathering
+from triage.verdict import Verdict
+
+_outcome = attrgetter("entity", "verdict", "action", "reason")
+
+
+@dataclass
+class Digest:
+    outcomes: Counter[Outcome] = field(default_factory=Counter)
+    zds: dict[str, float] = field(default_factory=lambda: defaultdict(float))
+    """The sum, by entity."""
+    closed: dict[tuple[str, bool], bytearray] = field(
+        default_factory=lambda: defaultdict(bytearray)
+    )
+    """The marks of closed alerts, by entity and by whether the audit kept them open."""
+    rule_hits: Counter[str] = field(default_factory=Counter)
+    cases: Gathering = field(default_factory=Gathering)
+
+    @classmethod
+    def of(cls, alerts: Sequence[Alert], verdicts: Sequence[Verdict]) -> "Digest":
+        digest = cls()
+        digest.add(alerts, verdicts)
+        return digest
+
+    @property
+    def entities(self) -> set[str]:
+        return set(self.zds)
+
+    def add(self, alerts: Sequence[Alert], verdicts: Sequence[Verdict]) -> None:
+        self.cases.add(alerts, verdicts)
+        self.outcomes.update(map(_outcome, verdicts))
+        for alert, verdict in zip(alerts, verdicts, strict=True):
+            self.zds[alert.entity] += verdict.zds or 0.0
+            if verdict.rule:
+                self.rule_hits[verdict.rule] += 1
+            if verdict.action == "close" or verdict.reason == "audit":
+                self.closed[alert.entity, verdict.action != "close"] += closures.marks(alert)
+
+    def without(self, gone: Collection[str]) -> "Digest":
+        """An entity's rules go when it does, so their hits need no sorting out."""
+        if not gone:
+            return self
+        cases = Gathering()
+        cases.by_case = {c: own for c, own in self.cases.by_case.items() if own.entity not in gone}
+        return Digest(
+            Counter({key: count for key, count in self.outcomes.items() if key[0] not in gone}),
+            {entity: total for entity, total in self.zds.items() if entity not in gone},
+            {key: marks for key, marks in self.closed.items() if key[0] not in gone},
+            self.rule_hits,
+            cases,
+        )
