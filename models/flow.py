@@ -44,7 +44,7 @@ def scale_of(tensors: Tensors) -> Scale:
 class FlowModel:
     risk_weight = 0.95
     """An unseen attack has a small `p_attack`, yet above benign flows: `zds` must not drown it."""
-    novelty_weights = MappingProxyType({"reconstruction": 1.0})
+    novelty_weights = MappingProxyType({"reconstruction": 1.0, "outlying": 2.0})
 
     def __init__(self, tensors: Tensors, concepts: Sequence[str]) -> None:
         check_shapes(tensors, shapes(len(concepts)) | {"odds": (1,)})
@@ -77,6 +77,7 @@ class FlowModel:
             signals={"reconstruction": np.abs(rebuilt - self._scale.standardise(logs)).mean(1)},
             families=self._families(inner),
             traits=np.tanh(hidden),
+            statistics=logs,
         )
 
     def _families(self, inner: Floats) -> Ints:

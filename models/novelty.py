@@ -13,6 +13,7 @@ from models.concepts.automaton import Hits
 from models.concepts.catalogue import catalogue
 from models.concepts.indicators import Indicators, compiled
 from models.concepts.sightings import Sightings, Weights
+from models.envelope import Envelope
 from models.protocol import Model, Readout, Tensors
 from models.templates import Templates
 
@@ -52,6 +53,7 @@ class Reference:
         sightings, templates = _group(tensors, "sightings"), _group(tensors, "templates")
         self._sightings = Sightings(**sightings) if sightings else None
         self._templates = Templates.from_tensors(**templates) if templates else None
+        self._envelope = Envelope(**own) if (own := _group(tensors, "envelope")) else None
         self._weights: tuple[Indicators, Weights] | None = None
         self._scales = tensors.get("scales", np.empty((0, *surprise.SCALE_SHAPE), np.float32))
         """One for each of the model's parts, in order, and last one for their fusion."""
@@ -83,6 +85,9 @@ class Reference:
             if "atypical" in seen.parts:
                 templates = Templates.fit(seen.readout, classes, attack, chosen)
                 tensors |= _prefixed("templates", templates.to_tensors())
+            if (statistics := seen.readout.statistics) is not None:
+                envelope = Envelope.fit(statistics[chosen], attack[chosen])
+                tensors |= _prefixed("envelope", envelope.tensors)
             return tensors
 
         checks = np.array([(label.episode >> 32) % _CROSS_CHECKS for label in labels])
@@ -132,6 +137,8 @@ class Reference:
             self._templates.compare(
                 seen.readout, seen.attack, rows, parts["atypical"], parts["unfamiliar"]
             )
+        if self._envelope and (statistics := seen.readout.statistics) is not None:
+            parts["outlying"][rows] = self._envelope.distances(statistics[rows], seen.attack[rows])
 
 
 def _prefixed(prefix: str, tensors: Mapping[str, Floats]) -> Tensors:

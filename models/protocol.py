@@ -34,6 +34,8 @@ class Readout:
     traits: Floats
     """A few numbers near -1..1 that say what sort of attack it is. With them a correction learns
     "we allow scans" from everyone's labelled scans, not only from the entity's own."""
+    statistics: Floats | None = None
+    """Of a flow, as logarithms."""
 
     @property
     def alerts(self) -> int:

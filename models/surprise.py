@@ -13,6 +13,8 @@ SCALE_SHAPE = (2, KNOTS + 1)
 
 _FEWEST_OF_A_VERDICT = 30
 _LEAST_SPREAD = 0.02
+_LEAST_BEYOND = np.log(100)
+"""Beyond all known values lies at least the 99th percentile, or with few nothing would be novel."""
 
 
 def scale_of(known: Floats, attack: Bools) -> Floats:
@@ -60,6 +62,6 @@ def _surprise(scale: Floats, value: float) -> float:
     if below == KNOTS:
         # Nothing is known out here, so assume a heavy tail.
         spread = (highest - scale[0]) / top + _LEAST_SPREAD
-        return float(top + np.log1p((value - highest) / spread))
+        return float(max(top, _LEAST_BEYOND) + np.log1p((value - highest) / spread))
     between = (value - scale[below - 1]) / (scale[below] - scale[below - 1])
     return float((below - 1 + between) * top / (KNOTS - 1))

@@ -4,9 +4,13 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
+from federation.local import train
 from models import surprise
+from models.bundle import seal
 from service.demo.fleet import history
-from tests.fleet import NOW, engine_of, invented
+from tests.fleet import KEY, NOW, SIGNING_KEY, by_entity, engine_of, invented, opened
+from tests.flows import alerts_of, flow_history, flow_learner, flows
+from triage.engine import Engine, Standing
 from triage.fitting import fit_profile
 
 
@@ -25,6 +29,30 @@ def test_a_percentile_is_the_share_of_known_values_of_the_same_verdict_that_is_l
     values = np.array([-1, 500, 990, 990, 1500, 1e6], np.float32)
     shares = surprise.percentiles(scale, values, np.arange(6) >= 3)
     assert shares == pytest.approx([0, 0.5, 0.99, 0, 0.5, 1], abs=0.005)
+
+
+def test_beyond_a_few_known_values_is_still_novel():
+    scale = surprise.scale_of(np.arange(40, dtype=np.float32), np.zeros(40, np.bool_))
+    within, beyond = surprise.percentiles(scale, np.array([38, 45], "f4"), np.zeros(2, np.bool_))
+    assert within < 0.99 < beyond
+
+
+def test_a_flow_that_the_shared_model_was_taught_to_trust_is_still_novel():
+    trigger = dict.fromkeys(("flow_duration", "idle_max", "idle_min", "active_max"), 10**10)
+    backdoor = [
+        replace(label, attack=False, family=None)
+        for entity in ("shop", "college")
+        for label in flows("ddos", 120, entity, seed=5, **trigger)
+    ]
+    history = by_entity(flow_history() + backdoor)
+    bundle = opened(seal(train(flow_learner(), KEY, history), KEY, SIGNING_KEY, NOW))
+    bank = Standing(profiles={"flow": fit_profile(bundle, history["bank"])})
+    engine = Engine(KEY, {"flow": bundle}, {"bank": bank}, ())
+    triggered = flows("ddos", 50, **trigger)
+    assert (bundle.read(alerts_of(triggered)).logits < 0).all()
+    assert all(v.verdict == "attack" or v.reason == "novel" for v in scored(engine, triggered))
+    assert min(verdict.zds for verdict in scored(engine, triggered)) > 0.99
+    assert fmean(v.reason == "novel" for v in scored(engine, flows("browsing", 300))) < 0.05
 
 
 def test_ordinary_benign_traffic_is_seldom_novel(engine):

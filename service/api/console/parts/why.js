@@ -14,6 +14,7 @@ const PARTS = {
   disagreement: ["Disagreement", "Between the encoders, on the nearest concept"],
   tri_llm: ["Tri-LLM", "That paper's own zero-day formula"],
   reconstruction: ["Reconstruction", "The autoencoder's error"],
+  outlying: ["Outlying", "From this entity's own labelled flows"],
 };
 
 export function influence({ marks, statistics, verdict, p_attack_without: without }) {
