@@ -23,7 +23,7 @@ from tests.servers.triage import PROGRAM
 COPIES = 20
 """Of each test alert."""
 MANY = 200
-TURNS = 3
+TURNS = 5
 """The quickest counts: other work on the host only ever adds time."""
 
 _FEW = 400
