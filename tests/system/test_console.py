@@ -130,7 +130,8 @@ def test_triage_by_keyboard(page, context):
     page.keyboard.press("Enter")
     expect(page.locator(".payload mark").first).to_be_visible()
     page.goto(f"/#/entities/bank/cases/{second}")
-    expect(page.locator(".line", has_text="Ana")).to_contain_text("Attackweb-shell")
+    decision = page.locator(".line", has=button(page, "Undo"))
+    expect(decision).to_contain_text("Attackweb-shellAna")
     button(page, "Undo").first.click()
     expect(page.get_by_text("Undone", exact=True)).to_be_visible()
 
