@@ -35,6 +35,15 @@ class InventoryChange(BaseModel):
     assets: list[AssetForm] | None = None
 
 
+class InventoryEdit(BaseModel):
+    """An asset is known by its address and name. Adding it again changes its importance."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    add: InventoryChange = InventoryChange()
+    remove: InventoryChange = InventoryChange()
+
+
 @dataclass(frozen=True)
 class InventoryView:
     networks: list[str]
@@ -43,6 +52,11 @@ class InventoryView:
 
 def _view(inventory: Inventory) -> InventoryView:
     return InventoryView([*inventory.networks], [*map(AssetForm.model_validate, inventory.assets)])
+
+
+def _inventory(given: InventoryChange) -> Inventory:
+    listed = tuple(Asset(**dict(one)) for one in given.assets or ())
+    return Inventory(networks=tuple(given.networks or ()), assets=listed)
 
 
 @router.get("")
@@ -54,8 +68,18 @@ def show_assets(entity: EntityName, _: Viewer, context: Ctx) -> InventoryView:
 def set_assets(
     entity: EntityName, token: Admin, change: InventoryChange, context: Ctx
 ) -> InventoryView:
-    listed = None if change.assets is None else [Asset(**dict(one)) for one in change.assets]
+    """Replace either list, or both, whole."""
+    listed = None if change.assets is None else _inventory(change).assets
     return _view(assets.update(context, entity, token.actor, change.networks, listed))
+
+
+@router.patch("")
+def edit_assets(
+    entity: EntityName, token: Admin, edit: InventoryEdit, context: Ctx
+) -> InventoryView:
+    """Add and remove single assets and networks. The others stay, whoever added them."""
+    add, remove = _inventory(edit.add), _inventory(edit.remove)
+    return _view(assets.edit(context, entity, token.actor, add, remove))
 
 
 @router.post("", openapi_extra=_TABLE)

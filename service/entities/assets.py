@@ -1,6 +1,6 @@
 """Sets an entity's inside networks and its assets, from a request or from a table."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from ipaddress import IPv6Network, ip_network
 
 from msgspec.structs import replace
@@ -43,15 +43,40 @@ def update(
     """Replace whichever of the two lists is given."""
     changes: dict[str, object] = {}
     if networks is not None:
-        _check_size(len(networks), MOST_NETWORKS, "inside networks")
-        changes["networks"] = tuple(dict.fromkeys(map(_network, networks)))
+        changes["networks"] = _checked_networks(networks)
     if listed_assets is not None:
-        _check_size(len(listed_assets), MOST_ASSETS, "assets")
-        changes["assets"] = tuple(dict.fromkeys(map(_checked, listed_assets)))
+        changes["assets"] = _checked_assets(listed_assets)
+    return _change(context, entity, actor, lambda old: replace(old, **changes))
+
+
+def edit(context: Context, entity: str, actor: str, add: Inventory, remove: Inventory) -> Inventory:
+    """Change only the entries named, so that a colleague's edit meanwhile stands.
+
+    An asset is known by its address and name: adding it again gives it the new importance.
+    """
+    new_networks, gone_networks = (_checked_networks(of.networks) for of in (add, remove))
+    new_assets, gone_assets = (_checked_assets(of.assets) for of in (add, remove))
+    replaced = {(asset.address, asset.name) for asset in (*new_assets, *gone_assets)}
+
+    def edited(old: Inventory) -> Inventory:
+        kept_networks = (network for network in old.networks if network not in gone_networks)
+        kept_assets = (asset for asset in old.assets if (asset.address, asset.name) not in replaced)
+        networks = tuple(dict.fromkeys((*kept_networks, *new_networks)))
+        new = Inventory(networks=networks, assets=(*kept_assets, *new_assets))
+        _check_size(len(new.networks), MOST_NETWORKS, "inside networks")
+        _check_size(len(new.assets), MOST_ASSETS, "assets")
+        return new
+
+    return _change(context, entity, actor, edited)
+
+
+def _change(
+    context: Context, entity: str, actor: str, changed: Callable[[Inventory], Inventory]
+) -> Inventory:
     with context.database.write() as connection:
         entities.get(connection, entity)
         lock(connection, f"assets of {entity}")
-        inventory = replace(assets.get(connection, entity), **changes)
+        inventory = changed(assets.get(connection, entity))
         assets.put(connection, entity, inventory)
         audit_log.add(connection, context.now(), actor, "set assets", entity, described(inventory))
     return inventory
@@ -107,6 +132,16 @@ def _assets(row: Record) -> Iterator[Asset]:
         raise TriageError(f"the importance {word!r} is none of {', '.join(IMPORTANCES)}")
     for one in address.replace(",", " ").replace(";", " ").split() or [""]:
         yield _checked(Asset(one, name, importance))
+
+
+def _checked_networks(given: Sequence[str]) -> tuple[str, ...]:
+    _check_size(len(given), MOST_NETWORKS, "inside networks")
+    return tuple(dict.fromkeys(map(_network, given)))
+
+
+def _checked_assets(given: Sequence[Asset]) -> tuple[Asset, ...]:
+    _check_size(len(given), MOST_ASSETS, "assets")
+    return tuple(dict.fromkeys(map(_checked, given)))
 
 
 def _checked(asset: Asset) -> Asset:

@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 from msgspec.structs import replace
 
@@ -91,3 +93,24 @@ def test_the_commands_set_show_and_clear_them(command, tmp_path):
     assert "'ten'" in command("assets", "networks", "--entity", "bank", "ten", status=1).err
     assert "no entity" in command("assets", "import", "--entity", "nobody", table, status=1).err
     assert "assets: 0" in command("assets", "clear", "--entity", "bank").out
+
+
+def test_admins_who_edit_at_once_lose_nothing_of_each_others(api):
+    api.post("/entities", json={"name": "acme"})
+    path, old = "/entities/acme/assets", {"address": "10.0.0.1", "name": "old"}
+    api.put(path, json={"networks": ["10.0.0.0/8", "fd00::/8"], "assets": [old, {"name": "dc01"}]})
+    edits = [
+        {"remove": {"assets": [old | {"address": "::ffff:10.0.0.1"}], "networks": ["FD00::/8"]}},
+        {"add": {"assets": [{"name": "dc01", "importance": "critical"}]}},
+        {"add": {"networks": ["10.0.0.0/8", "192.168.0.0/16"]}},
+        *({"add": {"assets": [{"name": f"web{number}"}]}} for number in range(5)),
+    ]
+    with ThreadPoolExecutor(len(edits)) as admins:
+        assert all(admins.map(lambda edit: api.patch(path, json=edit).is_success, edits))
+
+    after = api.get(path).json()
+    assert after["networks"] == ["10.0.0.0/8", "192.168.0.0/16"]
+    assert sorted((asset["name"], asset["importance"]) for asset in after["assets"]) == [
+        ("dc01", "critical"),
+        *((f"web{number}", "normal") for number in range(5)),
+    ]

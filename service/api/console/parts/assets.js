@@ -12,7 +12,7 @@ const MOST_SHOWN = 200;
 /** The most important first. */
 const IMPORTANCES = { critical: ["escalate", "Critical"], high: ["review", "High"], normal: ["plain", "Normal"], low: ["plain", "Low"] };
 
-const sameAsset = (one, other) => one.address === other.address && one.name === other.name;
+const without = (these, those) => these.filter((one) => !those.includes(one));
 
 export function assetsTab(view, entity) {
   const path = ofEntity(entity, "/assets");
@@ -25,9 +25,12 @@ export function assetsTab(view, entity) {
 }
 
 function networksCard(entity, path, networks) {
+  // Only the difference is sent, so that what a colleague has changed meanwhile stands.
+  const save = (typed) =>
+    call("PATCH", path, { add: { networks: without(typed, networks) }, remove: { networks: without(networks, typed) } });
   const edit = () => dialog("Inside networks",
     field("Networks", h("input", { name: "text", value: networks.join(", "), placeholder: "10.0.0.0/8, 2001:db8::/32" }), "Commas between."),
-    { confirm: "Save", submit: ({ text }) => call("PUT", path, { networks: text.split(/[\s,;]+/).filter(Boolean) }).then(changed) });
+    { confirm: "Save", submit: ({ text }) => save(text.split(/[\s,;]+/).filter(Boolean)).then(changed) });
   return card("Inside networks", may("admin", entity) && h("button", { onclick: edit }, "Edit"), h("div.body",
     networks.length ? h("div.row.wrap", networks.map((network) => h("code.chip", network))) :
       h("p.muted", "None is set, so private addresses count as inside.")));
@@ -35,27 +38,20 @@ function networksCard(entity, path, networks) {
 
 function assetsCard(entity, path, assets, search) {
   const admin = may("admin", entity);
-  // The server takes the whole list, so start from the present one and not from the one shown.
-  const replace = async (asset, ...replacement) => {
-    const others = (await get(path)).assets.filter((other) => !sameAsset(other, asset));
-    await call("PUT", path, { assets: [...others, ...replacement] }).then(changed);
-  };
+  const edit = (verb, asset) => call("PATCH", path, { [verb]: { assets: [asset] } }).then(changed);
   const add = () => dialog("New asset", [
     h("div.fields", field("Address or network", h("input", { name: "address" })), field("Host name", h("input", { name: "name" }))),
     field("Importance", select({ name: "importance" }, Object.entries(IMPORTANCES).map(([level, [, name]]) => [level, name])),
       "A critical asset's alerts never close. A more important one's rank higher."),
   ], {
     confirm: "Add",
-    submit: ({ address, name, importance }) => {
-      const asset = { address: address.trim() || null, name: name.trim() || null, importance };
-      return replace(asset, asset);
-    },
+    submit: ({ address, name, importance }) => edit("add", { address: address.trim() || null, name: name.trim() || null, importance }),
   });
   const upload = () => dialog("Replace the assets from a file",
     field("Table", h("input", { name: "file", type: "file", required: true }), "With the columns address, name and importance."),
     { confirm: "Replace", danger: assets.length > 0, submit: ({ file }) => call("POST", path, file).then(changed) });
   const remove = (asset) => dialog(`Remove ${asset.name ?? asset.address}?`, h("p", "Its alerts will count as any other machine's."),
-    { confirm: "Remove", danger: true, submit: () => replace(asset) });
+    { confirm: "Remove", danger: true, submit: () => edit("remove", asset) });
 
   const [levels, sought] = [Object.keys(IMPORTANCES), search.value.trim().toLowerCase()];
   const found = assets.filter(({ address, name }) => [address, name].some((text) => (text ?? "").toLowerCase().includes(sought)))
