@@ -4,6 +4,7 @@ import threading
 import time
 from contextlib import suppress
 from datetime import timedelta
+from functools import cached_property
 from typing import Any
 
 import msgspec
@@ -18,6 +19,7 @@ from service.destinations.notice import Notice
 from service.destinations.receivers.kinds import receiver_of
 from service.destinations.receivers.receiver import DeliveryError, Receiver, TicketSystem
 from service.runtime.context import Context
+from service.runtime.encryption import MissingKeyError, decrypted
 from service.store import destinations, tickets
 from service.store.destinations import Destination
 from service.store.tickets import Ticket, TicketSubject
@@ -79,11 +81,19 @@ class Turn:
     def __init__(self, context: Context, destination: Destination) -> None:
         self._context = context
         self._destination = destination
-        self._receiver: Receiver = receiver_of(destination, context.settings)
         self._claim = destination.next_turn
         self._deadline = time.monotonic() + TURN_SECONDS
         self._outcome: dict[str, Any] = {}
         self._errors: list[DeliveryError] = []
+
+    @cached_property
+    def _receiver(self) -> Receiver:
+        """Made within a step, so that a missing key shows as the destination's failure."""
+        try:
+            whole = decrypted(self._context.keys, self._destination)
+        except MissingKeyError as error:
+            raise DeliveryError(str(error)) from None
+        return receiver_of(whole, self._context.settings)
 
     def take_or_log(self) -> None:
         try:

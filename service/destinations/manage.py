@@ -3,11 +3,11 @@
 import secrets
 import threading
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Annotated, Any
 
-import httpx
 from pydantic import ConfigDict, Field
 
 from alerts.errors import TriageError
@@ -18,6 +18,7 @@ from service.destinations.receivers.kinds import receiver_of
 from service.destinations.receivers.receiver import DeliveryError
 from service.entities.policy import require_room
 from service.runtime.context import Context
+from service.runtime.encryption import MissingKeyError, decrypted, encrypted
 from service.runtime.form import Form
 from service.store import audit_log, destinations, entities, tickets
 from service.store.database import lock
@@ -104,11 +105,14 @@ def add(
         if len(present) >= MOST_DESTINATIONS:
             raise ConflictError(f"{entity} has {MOST_DESTINATIONS} destinations, which is the most")
         for other in present:
-            if (other.kind, other.url, other.options) == (new.kind, new.url, new.options):
-                raise ConflictError(f"{entity} has this destination already: {other.id}")
-        destinations.add(connection, new)
-        audit_log.add(connection, now, actor, "add destination", entity, _named(new))
-    return AddedDestination(**vars(_view(new, 0)), secret=made_up)
+            with suppress(MissingKeyError):
+                url = decrypted(context.keys, other).url
+                if (other.kind, url, other.options) == (new.kind, new.url, new.options):
+                    raise ConflictError(f"{entity} has this destination already: {other.id}")
+        stored = encrypted(context.keys, new)
+        destinations.add(connection, stored)
+        audit_log.add(connection, now, actor, "add destination", entity, _named(stored))
+    return AddedDestination(**vars(_view(stored, 0)), secret=made_up)
 
 
 def every(context: Context, entity: str | None) -> list[DestinationView]:
@@ -127,9 +131,11 @@ def set_secret(
     if "secret" not in _OPTIONS[old.kind]:
         raise TriageError("this destination's secret is its URL: add a new one, and remove this")
     checked = DestinationForm.of(kind=old.kind, url=old.url, secret=secret).secret
-    receiver_of(replace(old, secret=checked or ""), context.settings).check()
+    new = replace(decrypted(context.keys, old), secret=checked or "")
+    receiver_of(new, context.settings).check()
     with context.database.write() as connection:
-        destinations.update(connection, old.id, secret=checked)
+        lock(connection, "destinations")
+        destinations.put_secrets(connection, encrypted(context.keys, new))
         audit_log.add(connection, context.now(), actor, "set secret", old.entity, _named(old))
 
 
@@ -146,8 +152,9 @@ def send_test(
         raise ConflictError(f"a destination of {found.entity} is being tested; wait for that")
     trial = notice.trial(secrets.token_hex(8), found.entity, console_url(context.settings), now)
     try:
-        receipt = receiver_of(found, context.settings).open(trial, again=False)
-    except DeliveryError as error:
+        receiver = receiver_of(decrypted(context.keys, found), context.settings)
+        receipt = receiver.open(trial, again=False)
+    except (DeliveryError, MissingKeyError) as error:
         return DeliveryTest(False, str(error))
     finally:
         testing.release()
@@ -167,18 +174,10 @@ def remove(context: Context, destination_id: str, entity: str | None, actor: str
 
 def _view(of: Destination, waiting: int) -> DestinationView:
     return DestinationView(
-        *(of.id, of.entity, of.kind, _address(of), of.options, of.public_only, of.created),
+        *(of.id, of.entity, of.kind, of.url, of.options, of.public_only, of.created),
         *(waiting, of.delivered, of.failure),
     )
 
 
-def _address(destination: Destination) -> str:
-    scheme = destination.url.partition("://")[0].lower()
-    if destination.kind == "apprise":
-        # Many of Apprise's URLs have a token where the host would be.
-        return f"{scheme[:20]}://"
-    return f"{scheme}://{httpx.URL(destination.url).netloc.decode()}"
-
-
-def _named(destination: Destination) -> str:
-    return f"{destination.id}: {destination.kind} at {_address(destination)}"
+def _named(stored: Destination) -> str:
+    return f"{stored.id}: {stored.kind} at {stored.url}"

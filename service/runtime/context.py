@@ -11,6 +11,7 @@ from sqlalchemy import URL
 
 from service.config.home import DATABASE, Home
 from service.config.settings import Settings, load_settings
+from service.runtime.encryption import encrypt_what_is_plain
 from service.runtime.keys import Keys
 from service.store.cache import ProfileCache
 from service.store.database import Database
@@ -53,4 +54,5 @@ def context_of(home: Home, settings: Settings) -> Context:
     migrate(database)
     keys = Keys(settings, home, database)
     keys.establish()
+    encrypt_what_is_plain(keys, database)
     return Context(settings, home, database, cache, keys)

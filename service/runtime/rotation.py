@@ -2,6 +2,7 @@
 
 from encoders.key import Key
 from service.runtime.context import Context
+from service.runtime.encryption import encrypt_under_current_key
 from service.store import audit_log, bundles
 from service.store.database import lock
 from service.store.errors import ConflictError
@@ -28,7 +29,9 @@ def retire(context: Context, actor: str) -> list[str]:
                     f"the live {entry.kind} model needs the key {entry.key}; train or pull first"
                 )
             bundles.mark(connection, entry.id, "retired", context.now(), "its key was retired")
+        encrypt_under_current_key(context.keys, connection)
         for fingerprint in earlier:
             audit_log.add(connection, context.now(), actor, "retire key", None, fingerprint)
+    context.database.flush()
     context.keys.forget(set(earlier))
     return earlier

@@ -28,6 +28,7 @@ destinations = Table(
     Column("delivered", Moment),
     Column("failure", AnyText),
     Column("failures", sql.Integer, nullable=False),
+    Column("encrypted", Text),
 )
 
 
@@ -37,7 +38,7 @@ class Destination:
     entity: str
     kind: DestinationKind
     url: str = field(repr=False)
-    """As secret as `secret`: a chat's or a webhook's URL often holds its token."""
+    """A URL often holds a token, so as stored this is only its scheme and host."""
     secret: str = field(repr=False)
     options: dict[str, Any]
     public_only: bool
@@ -50,6 +51,8 @@ class Destination:
     failure: str | None = None
     failures: int = 0
     """In a row."""
+    encrypted: str | None = field(default=None, repr=False)
+    """As stored, the whole URL and the secret; see `service/runtime/encryption.py`."""
 
 
 def destination_column() -> Column[str]:
@@ -62,7 +65,7 @@ def add(connection: Connection, destination: Destination) -> None:
     connection.execute(destinations.insert(), asdict(destination))
 
 
-def every(connection: Connection, *conditions: Any, **equal: str) -> list[Destination]:
+def every(connection: Connection, *conditions: Any, **equal: str | None) -> list[Destination]:
     query = select(destinations).filter_by(**equal).where(*conditions)
     return [Destination(*row) for row in connection.execute(query.order_by("created", "id"))]
 
@@ -76,6 +79,10 @@ def get(connection: Connection, destination_id: str, entity: str | None) -> Dest
 
 def update(connection: Connection, destination_id: str, **columns: Any) -> None:
     connection.execute(destinations.update().filter_by(id=destination_id).values(**columns))
+
+
+def put_secrets(connection: Connection, of: Destination) -> None:
+    update(connection, of.id, url=of.url, secret=of.secret, encrypted=of.encrypted)
 
 
 def claim(connection: Connection, destination_id: str, held: datetime, until: datetime) -> bool:
