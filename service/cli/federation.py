@@ -122,10 +122,10 @@ def cancel(ctx: typer.Context) -> None:
 @app.command()
 def status(ctx: typer.Context, as_json: AsJson = False) -> None:
     """This home's role, its members, its latest runs, and the updates that it refused."""
-    from service.federation import status as overview
+    from service.federation.status import overview
 
     with opened(ctx) as context:
-        found = overview.overview(context)
+        found = overview(context)
     return print_json(found) if as_json else _print_overview(found)
 
 
@@ -138,10 +138,10 @@ def history(
     as_json: AsJson = False,
 ) -> None:
     """Each round of a run, whether of `train` or between homes, and each voter's trust."""
-    from service.federation import status as overview
+    from service.federation.status import history
 
     with opened(ctx) as context:
-        found = overview.history(context, run)
+        found = history(context, run)
     if as_json:
         return print_json(found)
     _print_runs([found.run])

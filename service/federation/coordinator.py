@@ -19,8 +19,7 @@ from service.federation.contribution import Contribution
 from service.federation.enrolment import COORDINATOR
 from service.models import publish
 from service.runtime.context import Context
-from service.store import members, runs
-from service.store import rounds as history
+from service.store import members, rounds, runs
 from service.store.database import lock
 from service.store.errors import UnavailableError
 from service.store.runs import Run, RunStatus
@@ -150,7 +149,7 @@ class Coordinator:
             for name in absent:
                 members.change(connection, name, missed=now)
             if report:
-                history.add(connection, run, report, now, absent)
+                rounds.add(connection, run, report, now, absent)
         log.info("closed a round", run=run.id, round=run.round, absent=sorted(absent))
 
     def _publish(self, run: Run) -> None:

@@ -12,8 +12,7 @@ from alerts.errors import TriageError
 from federation.messages import RoundRequest, pack_update
 from federation.update import Update
 from service.entities import delete
-from service.federation import client, enrolment, lifecycle, tasks
-from service.federation import status as overview
+from service.federation import client, enrolment, lifecycle, status, tasks
 from service.federation.coordinator import Coordinator
 from service.federation.member import MemberWorker
 from service.labels.imports import import_labels
@@ -30,7 +29,7 @@ def live(context):
 
 
 def closed(federation):
-    return overview.history(federation.context, federation.run.id).rounds
+    return status.history(federation.context, federation.run.id).rounds
 
 
 def test_members_train_and_pull_and_only_tensors_and_counts_cross_the_wire(three):
@@ -86,16 +85,14 @@ def test_a_dead_member_costs_one_deadline_and_may_come_back(three):
 
 def test_without_a_quorum_a_run_waits_and_then_fails_saying_who_is_absent(three):
     three.start()
-    for status in ("running", "running", "failed"):
+    for expected in ("running", "running", "failed"):
         three.round("a")
         three.wait(seconds=301)
         three.round("a")
-        assert three.run.status == status
+        assert three.run.status == expected
     assert "1 of the 2 updates" in three.run.note
     assert "absent: b, c" in three.run.note
-    assert [
-        member.name for member in overview.overview(three.context).members if member.silent
-    ] == [
+    assert [member.name for member in status.overview(three.context).members if member.silent] == [
         "b",
         "c",
     ]
@@ -209,7 +206,7 @@ def test_runs_start_on_a_schedule_and_skip_a_kind_that_nobody_has(federate):
     federation.join("a")
     for _ in range(4):
         federation.round()
-    assert [run.status for run in overview.overview(federation.context).runs] == ["skipped"] * 2
+    assert [run.status for run in status.overview(federation.context).runs] == ["skipped"] * 2
     assert not federation.coordinator.pending()
     federation.wait(hours=24)
     assert federation.coordinator.pending()
