@@ -26,6 +26,7 @@ def demo(
     """In a throwaway home, triage an invented fleet, and a newcomer that has no labels."""
     from rich.console import Console
 
+    from service.cli.compiling import announce_compiling
     from service.config.logs import configure_logs
     from service.demo import home, newcomer, report
     from service.demo.fleet import ENTITIES
@@ -35,6 +36,7 @@ def demo(
     from service.results import coverage
     from service.runtime.live import Live
 
+    announce_compiling()
     out = Console(highlight=False, markup=False, emoji=False)
     # Unwind on SIGTERM too, so that the throwaway home is removed.
     signal.signal(signal.SIGTERM, signal.default_int_handler)

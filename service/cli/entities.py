@@ -1,56 +1,48 @@
 """`entities`: the organisations that alerts belong to, and their policies."""
 
-from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from alerts.errors import TriageError
-from service.cli.output import AsJson, print_json, print_table, say
+from service.cli.closing import start, stop
+from service.cli.output import AsJson, print_json, print_table, remark, say
+from service.cli.policy_options import (
+    AuditRateOption,
+    BudgetOption,
+    ClosingOption,
+    KnownNoiseOption,
+    LabelRetentionOption,
+    NoveltyOption,
+    OnOff,
+    PoolOption,
+    RetentionOption,
+    ShareOption,
+    change_of,
+)
 from service.cli.session import actor, opened
 
 if TYPE_CHECKING:
-    from service.entities.policy import Change, Overview
+    from service.entities.policy import Overview
 
 app = typer.Typer(no_args_is_help=True, help="Entities, their miss budgets and their closing.")
-
-
-class OnOff(StrEnum):
-    on = "on"
-    off = "off"
-
-
-_Closing = Annotated[OnOff | None, typer.Option(help="Whether alerts may really close.")]
-_KnownNoise = Annotated[
-    OnOff | None, typer.Option(help="Whether repeats of dismissed patterns close too.")
-]
-_Share = Annotated[OnOff | None, typer.Option(help="Whether its labels train the shared model.")]
-_Budget = Annotated[
-    str | None,
-    typer.Option("--miss-budget", "--budget", help="Attack episodes that may close: 0.01 or 1%."),
-]
-_Pool = Annotated[str | None, typer.Option(help="Share one bound with this pool, or `none`.")]
-_AuditRate = Annotated[str | None, typer.Option(help="Alerts drawn for the audit: 0.002 or 0.2%.")]
-_Novelty = Annotated[str | None, typer.Option(help="Review benign alerts with a `zds` over this.")]
-_Retention = Annotated[str | None, typer.Option(help="Keep cases and counts so long, or `none`.")]
-_LabelRetention = Annotated[str | None, typer.Option(help="Keep labels so long, or `none`.")]
 
 
 @app.command()
 def add(
     ctx: typer.Context,
     name: str,
-    closing: _Closing = None,
-    known_noise: _KnownNoise = None,
-    miss_budget: _Budget = None,
-    pool: _Pool = None,
-    audit_rate: _AuditRate = None,
-    share: _Share = None,
+    closing: ClosingOption = None,
+    known_noise: KnownNoiseOption = None,
+    miss_budget: BudgetOption = None,
+    pool: PoolOption = None,
+    audit_rate: AuditRateOption = None,
+    share: ShareOption = None,
 ) -> None:
     """Register an entity. Its first labels or alerts would do so too."""
     from service.entities import policy
 
-    change = _change(
+    change = change_of(
         closing=closing,
         known_noise=known_noise,
         miss_budget=miss_budget,
@@ -71,21 +63,19 @@ def list_(ctx: typer.Context, as_json: AsJson = False) -> None:
         found = policy.overviews(context)
     if as_json:
         return print_json(found)
-    return print_table(
-        ("entity", "state", "earned closing", "budget", "pool", "audit", "share"),
-        (
-            (
-                e.name,
-                e.state,
-                _earned(e),
-                _percent(e.miss_budget),
-                e.pool,
-                _percent(e.audit_rate),
-                e.share,
-            )
-            for e in found
-        ),
+    if not found:
+        return remark("There is no entity yet. `entities add` makes one, as do labels or alerts.")
+    headers = (
+        "entity",
+        "state",
+        "earned closing",
+        "known noise",
+        "budget",
+        "pool",
+        "audit",
+        "share",
     )
+    return print_table(headers, map(_row, found))
 
 
 @app.command()
@@ -124,23 +114,23 @@ def set_(
     ctx: typer.Context,
     names: Annotated[list[str] | None, typer.Argument()] = None,
     everyone: Annotated[bool, typer.Option("--all", help="Change every entity.")] = False,
-    closing: _Closing = None,
-    known_noise: _KnownNoise = None,
+    closing: ClosingOption = None,
+    known_noise: KnownNoiseOption = None,
     resume: Annotated[bool, typer.Option("--resume", help="Lift a suspension.")] = False,
-    miss_budget: _Budget = None,
-    pool: _Pool = None,
-    audit_rate: _AuditRate = None,
-    novelty_limit: _Novelty = None,
-    share: _Share = None,
-    retention_days: _Retention = None,
-    label_retention_days: _LabelRetention = None,
+    miss_budget: BudgetOption = None,
+    pool: PoolOption = None,
+    audit_rate: AuditRateOption = None,
+    novelty_limit: NoveltyOption = None,
+    share: ShareOption = None,
+    retention_days: RetentionOption = None,
+    label_retention_days: LabelRetentionOption = None,
 ) -> None:
     """Change policies. Every worker follows within 2 seconds."""
     from service.entities import policy
 
     if bool(names) == everyone:
         raise TriageError("name the entities to change, or give --all")
-    change = _change(
+    change = change_of(
         closing=closing,
         known_noise=known_noise,
         resume=resume or None,
@@ -161,26 +151,8 @@ def set_(
         say("The next `train` leaves these labels out. Models trained before still reflect them.")
 
 
-@app.command()
-def stop(
-    ctx: typer.Context, reason: Annotated[str, typer.Option(help="Shown to all.")] = ""
-) -> None:
-    """Stop closing for all entities at once. Their own switches stay as they are."""
-    from service.entities import closing
-
-    with opened(ctx) as context:
-        closing.set_stopped(context, True, actor(), reason)
-    say("Closing is stopped for all entities. `soc-triage entities start` lifts the stop.")
-
-
-@app.command()
-def start(ctx: typer.Context) -> None:
-    """Lift the stop: entities whose closing is on close again."""
-    from service.entities import closing
-
-    with opened(ctx) as context:
-        closing.set_stopped(context, False, actor())
-    say("The stop is lifted. Each entity follows its own switch.")
+app.command()(stop)
+app.command()(start)
 
 
 @app.command("delete")
@@ -221,27 +193,9 @@ def trail(
     return print_table(("at (UTC)", "who", "entity", "did", "detail"), rows)
 
 
-def _change(**options: Any) -> "Change":
-    from service.entities.policy import Change
-
-    return Change.of(
-        **{name: _value(name, text) for name, text in options.items() if text is not None}
-    )
-
-
-def _value(name: str, text: str | bool) -> object:
-    if isinstance(text, OnOff | bool):
-        return text in (OnOff.on, True)
-    if text.lower() in ("none", ""):
-        return None
-    if name == "pool":
-        return text
-    try:
-        if name.endswith("days"):
-            return int(text)
-        return float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
-    except ValueError:
-        raise TriageError(f"--{name.replace('_', '-')} takes a number, not {text!r}") from None
+def _row(e: "Overview") -> tuple[object, ...]:
+    budget, audit = _percent(e.miss_budget), _percent(e.audit_rate)
+    return e.name, e.state, _earned(e), e.known_noise, budget, e.pool, audit, e.share
 
 
 def _earned(entity: "Overview") -> str:
@@ -249,7 +203,7 @@ def _earned(entity: "Overview") -> str:
         f"{kind}: " + ("yes" if proof.earned else f"no, {proof.missing:,} episodes missing")
         for kind, proof in entity.proof.items()
     )
-    return "; ".join(proofs) or "no, it has no profile"
+    return "; ".join(proofs) or "no, it has no model yet"
 
 
 def _percent(share: float) -> str:

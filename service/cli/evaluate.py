@@ -78,8 +78,10 @@ def evaluate(
     skip: inputs.SkipWords = None,
 ) -> None:
     """Compare verdicts with labels, for each entity: what would close, and what be missed."""
+    from service.cli.compiling import announce_compiling
     from service.labels.files import LabelFiles
 
+    announce_compiling()
     if replay and train_before:
         raise TriageError(
             "give --replay or --train-before, not both: a replay starts with no label"
@@ -117,7 +119,7 @@ def _evaluate(
     """Prints the report, and returns it as a page."""
     from alerts.times import read_time
     from service.entities.policy import Change
-    from service.results import evaluate as evaluating
+    from service.results.evaluate import evaluate, train_and_test
     from triage.evaluation import page, wording
 
     if train_before:
@@ -126,10 +128,10 @@ def _evaluate(
             raise TriageError("write --train-before like 2026-01-31, or 2026-01-31T12:00Z")
         history = _history(ctx, source)
         remark(f"Training on the alerts before {train_before}, in a scratch home.")
-        report = evaluating.train_and_test(history, cut, Change.of(**policy), seed)
+        report = train_and_test(history, cut, Change.of(**policy), seed)
     else:
         with opened(ctx) as context:
-            report = evaluating.evaluate(context, source.read(context.settings, context.now()))
+            report = evaluate(context, source.read(context.settings, context.now()))
     report.notes.extend(source.remarks)
     if as_json:
         print_json(report)

@@ -47,6 +47,8 @@ def list_(
         "at (UTC)",
     )
     print_table((*headers, "rule", "host", "source", "content"), map(_row, page.patterns))
+    if any(view.state == "expired" for view in page.patterns):
+        remark("An expired pattern closes only alerts within 90 days of its last dismissed one.")
     return remark(
         f"{len(page.patterns):,} of {page.total:,}. The bound is on the share of attacks in a "
         "pattern, by its audits, at 95% confidence. It is not the miss budget."

@@ -112,7 +112,7 @@ class _Summary:
             f"{self.skipped:,} skipped (not alerts); {self.unreadable:,} unreadable."
         )
         if outcomes["review", "no_model"]:
-            remark("There is no model for them yet: run `labels import`, then `train`.")
+            remark("There is no model yet, so go by `risk`. Once there are labels, run `train`.")
         scored = dict.fromkeys(entity for entity, _, _ in self._outcomes)
         usual = {loosely(name): name for name in (*scored, *registered)}
         for name in scored:

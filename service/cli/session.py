@@ -18,9 +18,11 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 def opened(ctx: typer.Context) -> "Context":
     """The home's context, for a `with` block. Logs go to stderr from here on."""
+    from service.cli.compiling import announce_compiling
     from service.config.logs import configure_logs
     from service.runtime.context import open_context
 
+    announce_compiling()
     context = open_context(ctx.obj)
     configure_logs(context.settings)
     return context

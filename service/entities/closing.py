@@ -109,7 +109,7 @@ def status(
 ) -> tuple[State, str]:
     """The entity's state, and the same in plain words."""
     evidence = " ".join(_evidence(policy, kind, bound) for kind, bound in bounds.items())
-    evidence = evidence or "It has not earned closing: no model is fitted to its labels yet."
+    evidence = evidence or "The model has not earned closing: none is fitted to its labels yet."
     evidence = f"{evidence} {_known_noise(policy, known)}".strip()
     if policy.suspended is not None:
         return "suspended", f"Closing is suspended: {policy.suspended}. An admin must resume it."
@@ -132,8 +132,8 @@ def _known_noise(policy: Policy, known: KnownNoise) -> str:
     if not known.patterns:
         return "Known noise is on, and no pattern has been dismissed yet."
     return (
-        f"Known noise is on: {known.patterns:,} dismissed patterns have closed {known.closed:,} "
-        "alerts. The miss budget does not cover these."
+        f"Known noise is on (dismissed patterns: {known.patterns:,}; alerts closed: "
+        f"{known.closed:,}). The miss budget does not cover it."
     )
 
 

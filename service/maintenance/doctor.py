@@ -11,6 +11,7 @@ from typing import Literal
 from alerts.errors import TriageError
 from service.config.kafka import topic_pattern
 from service.config.settings import Settings
+from service.models.schedule import FIRST_LABELS
 from service.runtime import snapshot
 from service.runtime.context import Context, open_context
 from service.runtime.keys import HASHING, SIGNING
@@ -75,7 +76,7 @@ def _model(context: Context) -> tuple[CheckStatus, str]:
             snapshot.bundle(context, connection, entry)
         fitted = len(profiles.every(connection))
     if not live:
-        return "warning", "none yet, so every alert goes to review; import labels and run `train`"
+        return "off", f"none yet; `serve` trains one from {FIRST_LABELS} labels on, or run `train`"
     models = ", ".join(f"{entry.id} ({kind})" for kind, entry in live.items())
     return "ok", f"{models}; profiles: {fitted:,}"
 
