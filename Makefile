@@ -10,8 +10,11 @@ PIN := $(BIN)/uv pip compile pyproject.toml --python $(BIN)/python --upgrade --q
 demo: .venv/product
 	$(BIN)/soc-triage demo $(ARGS)
 
+# A process for each core. A file's tests stay together and in order, since they share fixtures.
+# Each process computes in one thread, or their thread pools would spin on each other's cores.
 test: .venv/dev
-	$(BIN)/pytest $(ARGS)
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 \
+		--dist loadfile --no-loadscope-reorder $(ARGS)
 
 # Flower holds FastAPI back, so it gets an environment of its own.
 test-flower: | $(BIN)/uv

@@ -24,10 +24,18 @@ from aiokafka.protocol.admin import CreateAclsRequest, DeleteAclsRequest
 from tests.servers.batches import compressed_batch
 from tests.servers.certificate import write_certificate
 from tests.servers.oauth import AUDIENCE, ISSUER, TokenSigner
-from tests.servers.server import HOST, NotInstalledError, Server, find, free_port, wait_until
+from tests.servers.server import (
+    CACHE,
+    HOST,
+    NotInstalledError,
+    Server,
+    find,
+    free_port,
+    sole_use_of_cache,
+    wait_until,
+)
 
 _POM = Path(__file__).with_name("pom.xml")
-_CACHE = Path(__file__).parents[2] / ".cache"
 # The optimising compiler and a parallel collector would cost more CPU than the tests' traffic.
 _JVM = ["-Xmx768m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData"]
 # As Kafka's protocol numbers them.
@@ -43,12 +51,12 @@ logger.start.level=INFO
 """
 
 
+@sole_use_of_cache()
 def _jars() -> Path:
-    folder = _CACHE / f"kafka-{hashlib.sha256(_POM.read_bytes()).hexdigest()[:8]}"
+    folder = CACHE / f"kafka-{hashlib.sha256(_POM.read_bytes()).hexdigest()[:8]}"
     if not folder.exists():
         maven = find("mvn", "Maven (Debian: maven)")
-        _CACHE.mkdir(exist_ok=True)
-        partial = Path(tempfile.mkdtemp(dir=_CACHE))
+        partial = Path(tempfile.mkdtemp(dir=CACHE))
         goal = ["dependency:copy-dependencies", "-DincludeScope=runtime"]
         run([maven, "-q", "-B", "-f", _POM, *goal, f"-DoutputDirectory={partial}"], check=True)
         partial.rename(folder)

@@ -9,21 +9,20 @@ from subprocess import run
 
 import httpx
 
-from tests.servers.server import HOST, Server, find
+from tests.servers.server import CACHE, HOST, Server, find, sole_use_of_cache
 
 VERSION = "26.4.7"
 
-_CACHE = Path(__file__).parents[2] / ".cache"
 # The optimising compiler and a parallel collector would cost more CPU than the tests' traffic.
 _JVM = "-Xmx768m -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:-UsePerfData"
 
 
+@sole_use_of_cache()
 def _program() -> Path:
-    folder = _CACHE / f"keycloak-{VERSION}"
+    folder = CACHE / f"keycloak-{VERSION}"
     if not folder.exists():
         maven = find("mvn", "Maven (Debian: maven)")
-        _CACHE.mkdir(exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=_CACHE) as partial:
+        with tempfile.TemporaryDirectory(dir=CACHE) as partial:
             artifact = f"-Dartifact=org.keycloak:keycloak-quarkus-dist:{VERSION}:tar.gz"
             goal = ["dependency:copy", artifact, f"-DoutputDirectory={partial}"]
             run([maven, "-q", "-B", *goal], check=True, cwd=partial)

@@ -1,5 +1,6 @@
 """A real server process on loopback, which a test can stop and start again."""
 
+import fcntl
 import os
 import random
 import shutil
@@ -14,6 +15,7 @@ from pathlib import Path
 from typing import Self, TypeVar
 
 HOST = "127.0.0.1"
+CACHE = Path(__file__).parents[2] / ".cache"
 
 T = TypeVar("T")
 
@@ -29,10 +31,24 @@ def find(program: str, install: str) -> str:
     return path
 
 
+@contextmanager
+def sole_use_of_cache() -> Iterator[None]:
+    """Keeps test processes that run side by side from downloading one program at once."""
+    CACHE.mkdir(exist_ok=True)
+    with (CACHE / "lock").open("w") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        yield
+
+
 def free_port() -> int:
-    """A port below the ephemeral range, so that no client takes it while its server is down."""
+    """A port below the ephemeral range, so that no client takes it while its server is down.
+
+    For the same reason, test processes that run side by side draw from different ports.
+    """
+    process = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+    processes = int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", "1"))
     while True:
-        port = random.SystemRandom().randrange(15_000, 32_000)
+        port = random.SystemRandom().randrange(15_000 + process, 32_000, processes)
         with socket.socket() as probe:
             try:
                 probe.bind((HOST, port))
