@@ -6,7 +6,8 @@ from typing import get_args
 import numpy as np
 
 from alerts.alert import Alert, Severity
-from encoders.columns import AlertColumns, hashed, texts
+from encoders.alert_columns import AlertColumns
+from encoders.columns import hashed, texts
 from encoders.features import Windows
 from encoders.fields.addresses import NO_ADDRESS, PUBLIC, network_of
 from encoders.fields.split import Fields

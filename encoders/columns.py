@@ -1,16 +1,14 @@
-"""A batch of alerts by column. Each column is taken from the alerts once, by whoever asks first."""
+"""Columns of a batch in which most rows repeat, so that work is done once for each value."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from alerts.alert import Alert, Details, Evidence, EvidenceKind, Severity
-from encoders.kernel import Bools, Hashes, Ints
+from encoders.kernel import Hashes, Ints, kernel
 from encoders.key import Key
-from encoders.siphash import hash_text
+from encoders.siphash import combine, hash_text
 from encoders.text import Text, numbered
 
 _Value = TypeVar("_Value")
@@ -18,7 +16,7 @@ _Other = TypeVar("_Other")
 
 
 class Column(NamedTuple, Generic[_Value]):
-    """Row `i` holds `values[places[i]]`. Most rows repeat, so work is done on `values`."""
+    """Row `i` holds `values[places[i]]`. Every value is held by some row."""
 
     values: list[_Value]
     places: Ints
@@ -27,12 +25,52 @@ class Column(NamedTuple, Generic[_Value]):
     def of(cls, rows: list[_Other]) -> "Column[_Other]":
         return Column(*numbered(rows))
 
+    @classmethod
+    def among(cls, values: Sequence[_Other], places: Ints) -> "Column[_Other]":
+        """Of `values`, only those are kept that some row holds."""
+        firsts, renumbered = distinct_rows(places)
+        return Column([values[place] for place in places[firsts].tolist()], renumbered)
+
+    def at(self, row: int) -> _Value:
+        return self.values[self.places.item(row)]
+
+    def rows(self) -> list[_Value]:
+        return list(map(self.values.__getitem__, self.places.tolist()))
+
     def spread(self, by_value: Sequence[Any], dtype: type | None = None) -> NDArray[Any]:
         """An item for each row, from one for each of `values`."""
-        return np.array(by_value, dtype)[self.places]
+        return np.array(by_value, dtype).take(self.places, axis=0)
 
     def each(self, function: Callable[[_Value], Any], dtype: type | None = None) -> NDArray[Any]:
         return self.spread(list(map(function, self.values)), dtype)
+
+    def derived(self, by_value: list[_Other]) -> "Column[_Other]":
+        """Another column, from an item for each of `values`. Its own values are distinct."""
+        values, places = numbered(by_value)
+        return Column(values, places.take(self.places))
+
+    def take(self, rows: Ints) -> "Column[_Value]":
+        return Column.among(self.values, self.places.take(rows))
+
+
+def stacked(columns: Sequence[Column[_Value]]) -> Column[_Value]:
+    """The rows of one column after another. Equal values of two columns stay two values."""
+    values: list[_Value] = []
+    places = []
+    for column in columns:
+        places.append(column.places + len(values))
+        values += column.values
+    return Column(values, np.concatenate(places))
+
+
+def stacked_distinct(columns: Sequence[Column[_Value]]) -> Column[_Value]:
+    whole = stacked(columns)
+    return whole.derived(whole.values)
+
+
+def distinct_rows(*columns: NDArray[Any]) -> tuple[Ints, Ints]:
+    """The first row of each combination of these whole numbers, and each row's combination."""
+    return _distinct_rows(np.array(columns, np.int64))
 
 
 def texts(column: Column[Any]) -> Text:
@@ -42,76 +80,31 @@ def texts(column: Column[Any]) -> Text:
 
 def hashed(key: Key, column: Column[Any]) -> Hashes:
     """Of each row's text."""
-    return hash_text(key, texts(column))[column.places]
+    return hash_text(key, texts(column)).take(column.places)
 
 
-class AlertColumns(list[Alert]):
-    """It must not change once a column has been read."""
-
-    @classmethod
-    def of(cls, alerts: Sequence[Alert]) -> "AlertColumns":
-        return alerts if isinstance(alerts, cls) else cls(alerts)
-
-    @cached_property
-    def details(self) -> list[Details]:
-        return [alert.details for alert in self]
-
-    @cached_property
-    def times(self) -> list[str | None]:
-        return [alert.time for alert in self]
-
-    @cached_property
-    def partial(self) -> Bools:
-        return np.frombuffer(bytearray([alert.partial for alert in self]), np.bool_)
-
-    @cached_property
-    def entity(self) -> Column[str]:
-        return Column.of([alert.entity for alert in self])
-
-    @cached_property
-    def evidence(self) -> Column[Evidence]:
-        return Column.of([alert.evidence for alert in self])
-
-    @cached_property
-    def evidence_kind(self) -> Column[EvidenceKind]:
-        return Column.of([alert.evidence_kind for alert in self])
-
-    @cached_property
-    def rule_id(self) -> Column[str | None]:
-        return Column.of([each.rule_id for each in self.details])
-
-    @cached_property
-    def rule_name(self) -> Column[str | None]:
-        return Column.of([each.rule_name for each in self.details])
-
-    @cached_property
-    def rule(self) -> Column[str | None]:
-        """Its id, or else its name."""
-        if all(self.rule_id.values):
-            return self.rule_id
-        return Column.of([each.rule_id or each.rule_name for each in self.details])
-
-    @cached_property
-    def severity(self) -> Column[Severity | None]:
-        return Column.of([each.severity for each in self.details])
-
-    @cached_property
-    def src_ip(self) -> Column[str | None]:
-        return Column.of([each.src_ip for each in self.details])
-
-    @cached_property
-    def dest_ip(self) -> Column[str | None]:
-        return Column.of([each.dest_ip for each in self.details])
-
-    @cached_property
-    def dest_port(self) -> Ints:
-        """0 for none."""
-        return np.fromiter([each.dest_port or 0 for each in self.details], np.int64, len(self))
-
-    @cached_property
-    def host(self) -> Column[str | None]:
-        return Column.of([each.host for each in self.details])
-
-    @cached_property
-    def user(self) -> Column[str | None]:
-        return Column.of([each.user for each in self.details])
+@kernel
+def _distinct_rows(table: Ints) -> tuple[Ints, Ints]:
+    columns, rows = table.shape
+    size = 2
+    while size < 2 * rows:
+        size *= 2
+    slots, count = np.full(size, -1, np.int32), 0
+    firsts, places = np.empty(rows, np.int64), np.empty(rows, np.int64)
+    for row in range(rows):
+        mixed = np.uint64(0)
+        for column in range(columns):
+            mixed = combine(mixed, np.uint64(table[column, row]))
+        slot = np.int64(mixed & np.uint64(size - 1))
+        while slots[slot] >= 0:
+            differences = 0
+            for column in range(columns):
+                differences |= table[column, row] ^ table[column, firsts[slots[slot]]]
+            if not differences:
+                break
+            slot = (slot + 1) & (size - 1)
+        if slots[slot] < 0:
+            slots[slot], firsts[count] = count, row
+            count += 1
+        places[row] = slots[slot]
+    return firsts[:count], places

@@ -23,8 +23,6 @@ class Encoded:
     """Normalised content, in which indicators are sought. Empty where there is none."""
     fingerprints: Hashes
     """Equal for alerts that the model cannot tell apart."""
-    groups: Hashes
-    """Likely to be equal for near-identical alerts of one rule, which then share a case."""
     rules: Hashes
     """Of each alert's rule id; 0 if it has none."""
     evidence: Ints

@@ -19,13 +19,6 @@ VERSION = 1
 LIMIT = 24.0
 """Logarithms are cut here, at 2.6e10: seven hours in microseconds, or 26 GB."""
 
-# What was said, and not how quickly: the timing of a flood's flows varies, their size hardly.
-_SHAPE = [
-    COLUMNS.index(name)
-    for name in ("total_fwd_packets", "total_length_of_fwd_packets", "total_length_of_bwd_packets")
-]
-_WINDOW = COLUMNS.index("init_win_bytes_forward")
-
 
 @dataclass(frozen=True)
 class EncodedFlows(Encoded):
@@ -36,14 +29,12 @@ class EncodedFlows(Encoded):
 def encode(key: Key, alerts: Sequence[Alert]) -> EncodedFlows:
     values = statistics_of(alerts)
     logs = signed_log(values)
-    known = np.nan_to_num(logs)
-    shape = np.column_stack([np.ceil(known[:, _SHAPE]), known[:, _WINDOW]])
     rules = hash_strings(key, [alert.details.rule_id or "" for alert in alerts])
     text = Text.of([b""] * len(alerts))
-    prints, groups = _hash_rows(key, values), _hash_rows(key, shape) ^ rules
+    prints = _hash_rows(key, values)
     rules *= np.array([bool(alert.details.rule_id) for alert in alerts], np.uint64)
     evidence = np.full(len(alerts), EVIDENCE_CODES["flow"])
-    return EncodedFlows(text, prints, groups, rules, evidence, None, logs)
+    return EncodedFlows(text, prints, rules, evidence, None, logs)
 
 
 def statistics_of(alerts: Sequence[Alert]) -> np.ndarray:

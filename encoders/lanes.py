@@ -1,5 +1,8 @@
 """What numba does not do by itself: add a short row in vector lanes, keep a sum in registers, read
-eight bytes from anywhere, and test a block of bytes at once. None of them checks its indices."""
+eight bytes from anywhere, and test or copy a block of bytes at once.
+
+None of them checks its indices.
+"""
 
 from collections.abc import Callable
 from functools import partial
@@ -130,6 +133,20 @@ def _emit_between(context: Any, builder: Any, signature: Any, arguments: Any) ->
     return builder.zext(builder.bitcast(inside, ir.IntType(BLOCK)), ir.IntType(64))
 
 
+def _type_copy(_: Any, source: Any, start: Any, target: Any, to: Any) -> Any:
+    signature = types.void(source, types.int64, target, types.int64)
+    return (signature, _emit_copy) if source.layout == target.layout == "C" else None
+
+
+def _emit_copy(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+    def block_at(position: int) -> Any:
+        array = context.make_array(signature.args[position])(context, builder, arguments[position])
+        first = builder.gep(array.data, [arguments[position + 1]])
+        return builder.bitcast(first, ir.VectorType(ir.IntType(8), BLOCK).as_pointer())
+
+    builder.store(builder.load(block_at(0), align=1), block_at(2), align=1)
+
+
 _add_lanes: Callable[..., None] = _adder(LANES)
 _add_two: Callable[..., None] = _adder(2)
 
@@ -141,3 +158,6 @@ word_at: Callable[[Bytes, Any], np.uint64] = intrinsic(_type_word)
 
 bytes_between: Callable[[Bytes, Any, Any, Any], np.uint64] = intrinsic(_type_between)
 """`(buffer, at, low, high)`: bit `i` says whether `low <= buffer[at + i] <= high`."""
+
+copy_block: Callable[[Bytes, Any, Bytes, Any], None] = intrinsic(_type_copy)
+"""`(source, start, target, to)`: copy `BLOCK` bytes."""

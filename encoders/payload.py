@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from alerts.alert import Alert
+from encoders.alert_columns import AlertColumns
 from encoders.circumstances import circumstances
-from encoders.columns import AlertColumns, texts
+from encoders.columns import texts
 from encoders.encoded import EVIDENCE_CODES, Encoded
 from encoders.features import BLANK, Windows, bucket_of, hash_values
 from encoders.fields.split import Fields, split
@@ -59,7 +60,7 @@ def encode(key: Key, alerts: Sequence[Alert]) -> EncodedPayloads:
     windows, firsts, identities, hosts = hash_values(key, fields.values)
     named, ids, ports, rule_of = _rules(key, alerts)
     evidence = alerts.evidence_kind.each(EVIDENCE_CODES.__getitem__, np.int64)
-    prints, groups = _summaries(
+    prints = _fingerprints(
         fields.bounds,
         fields.names,
         (identities + fields.values.kinds).take(fields.numbers),
@@ -70,7 +71,6 @@ def encode(key: Key, alerts: Sequence[Alert]) -> EncodedPayloads:
     return EncodedPayloads(
         fields.searchable(),
         prints,
-        groups,
         (ids * named)[rule_of],
         evidence,
         fields,
@@ -102,7 +102,7 @@ def _rules(key: Key, alerts: Sequence[Alert]) -> tuple[Bools, Hashes, Hashes, In
     """For each distinct rule and port: whether it has an id, the id's hash, and the port, which
     is 0 if it names no service. Last, each alert's place among them."""
     columns = AlertColumns.of(alerts)
-    ports = columns.dest_port * (columns.dest_port < _FIRST_EPHEMERAL_PORT)
+    ports = columns.dest_port.clip(0) * (columns.dest_port < _FIRST_EPHEMERAL_PORT)
     pairs, rule_of = np.unique(columns.rule_id.places << 16 | ports, return_inverse=True)
     ids = texts(columns.rule_id)
     named, hashes = np.diff(ids.offsets) > 0, hash_text(key, ids)
@@ -144,22 +144,16 @@ def _bags(field_bounds: Ints, numbers: Ints, firsts: Ints, rule_of: Ints) -> tup
 
 
 @kernel
-def _summaries(
+def _fingerprints(
     bounds: Ints, names: Hashes, values: Hashes, evidence: Ints, rules: Hashes, ports: Hashes
-) -> tuple[Hashes, Hashes]:
-    """Each alert's fingerprint and group. Two sets of fields share their least hash as often as
-    their Jaccard similarity says."""
-    prints, groups = np.empty_like(rules), np.empty_like(rules)
+) -> Hashes:
+    prints = np.empty_like(rules)
     for alert, rule in enumerate(rules):
-        total, least = (
-            combine(combine(rule, ports[alert]), np.uint64(evidence[alert])),
-            ~np.uint64(0),
-        )
-        for field in range(bounds[alert], bounds[alert + 1]):
-            held = combine(values[field], names[field])
-            total, least = total + held, min(least, held)
-        prints[alert], groups[alert] = total, combine(least, rule)
-    return prints, groups
+        total = combine(combine(rule, ports[alert]), np.uint64(evidence[alert]))
+        for field in range(np.uint64(bounds[alert]), np.uint64(bounds[alert + 1])):
+            total += combine(values[field], names[field])
+        prints[alert] = total
+    return prints
 
 
 @kernel

@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Sequence, Sized
-from itertools import chain, count
+from itertools import accumulate, chain, count
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from encoders.kernel import Bytes, Ints
+from encoders.vectors import take_rows
 
 _Value = TypeVar("_Value")
 
@@ -28,8 +29,19 @@ class Text(NamedTuple):
             return cls(np.frombuffer(bytearray(joined, "ascii"), np.uint8), _offsets(strings))
         return cls.of([string.encode("utf-8", "surrogatepass") for string in strings])
 
+    @classmethod
+    def joined(cls, texts: Sequence["Text"]) -> "Text":
+        """The strings of one text after another."""
+        starts = accumulate((len(text.data) for text in texts), initial=0)
+        ends = [text.offsets[1:] + start for text, start in zip(texts, starts, strict=False)]
+        return cls(np.concatenate([text.data for text in texts]), np.concatenate([[0], *ends]))
+
     def string(self, index: int) -> bytes:
-        return self.data[self.offsets[index] : self.offsets[index + 1]].tobytes()
+        return self.data[self.offsets.item(index) : self.offsets.item(index + 1)].tobytes()
+
+    def take(self, rows: Ints) -> "Text":
+        offsets, data = take_rows(self.offsets, self.data, rows)
+        return Text(data, offsets)
 
 
 def numbered(values: Sequence[_Value]) -> tuple[list[_Value], Ints]:

@@ -1,28 +1,17 @@
 """An entity's inside networks and its assets. They raise an alert's risk, and may keep it open."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import cached_property
 from ipaddress import IPv4Address, IPv6Address, ip_network
 from typing import Literal, get_args
 
-import numpy as np
 from msgspec import Struct
-from numpy.typing import NDArray
 
-from alerts.alert import Alert
 from alerts.spellings import address_key, name_key
-from filters.rules import Rule
 
 Importance = Literal["low", "normal", "high", "critical"]
 
 IMPORTANCES: tuple[Importance, ...] = get_args(Importance)
-CRITICAL_ASSET = Rule("asset", "never_close")
-"""It stands in the verdict's `rule` when an alert is about a critical asset."""
-
-_ODDS_BY_IMPORTANCE = (1.0, 1.25, 2.0, 4.0)
-_ODDS_FROM_INSIDE = 1.5
-"""An inside source is a foothold, or a colleague. Either matters more than a passing scanner."""
-_CRITICAL = IMPORTANCES.index("critical")
 
 
 class Asset(Struct, frozen=True):
@@ -89,48 +78,3 @@ class Inventory(Struct, frozen=True, dict=True):
         named = [(IMPORTANCES.index(a.importance), name_key(a.name)) for a in self.assets if a.name]
         short = {name.partition(".")[0]: level for level, name in sorted(named)}
         return short | {name: level for level, name in sorted(named)}
-
-
-class AssetFindings(Struct, frozen=True):
-    """What a batch's alerts have to do with their entities' assets."""
-
-    odds: dict[int, float]
-    """By row, the factor for those whose risk is raised."""
-    critical: list[int]
-    """The rows of those whose source, destination or host is a critical asset."""
-
-    def raised(self, risks: Sequence[float | None]) -> list[float | None]:
-        """Multiplying the odds leaves plain noise near 0, wherever it happens."""
-        raised = list(risks)
-        for row, factor in self.odds.items():
-            if risk := risks[row]:
-                raised[row] = round(risk * factor / (1 + risk * (factor - 1)), 6)
-        return raised
-
-    def over(self, rules: dict[int, Rule]) -> dict[int, Rule]:
-        """The matching rules by row, where a critical asset outweighs a rule that would close."""
-        held = (row for row in self.critical if row not in rules or rules[row].effect == "close")
-        return rules | dict.fromkeys(held, CRITICAL_ASSET)
-
-
-def find_assets(
-    inventories: Sequence[Inventory], owner: NDArray[np.integer], alerts: Sequence[Alert]
-) -> AssetFindings:
-    """`owner` gives each alert's place in `inventories`."""
-    odds, critical = {}, []
-    known: dict[tuple[int, str | None, str | None, str | None], tuple[float, bool]] = {}
-    rows = np.flatnonzero(np.array(list(map(bool, inventories)))[owner])
-    for row, place in zip(rows.tolist(), owner[rows].tolist(), strict=True):
-        details = alerts[row].details
-        key = (place, details.src_ip, details.dest_ip, details.host)
-        if key not in known:
-            inventory = inventories[place]
-            level = max(map(inventory.level, key[1:]))
-            inside = _ODDS_FROM_INSIDE if inventory.is_inside(details.src_ip) else 1.0
-            known[key] = (_ODDS_BY_IMPORTANCE[level] * inside, level == _CRITICAL)
-        factor, is_critical = known[key]
-        if factor > 1:
-            odds[row] = factor
-        if is_critical:
-            critical.append(row)
-    return AssetFindings(odds, critical)

@@ -12,8 +12,9 @@ from service.results.record import record_request
 from service.results.summary import ScoredSummary
 from tests.fleet import KEY
 from tests.service.homes import bearer, synced
-from triage.names import name_cases
+from triage.names import with_cases
 from triage.verdict import Verdict
+from triage.verdicts import Verdicts
 
 START = datetime(2026, 3, 2, 9, tzinfo=UTC)
 
@@ -37,14 +38,15 @@ def judged(content=b"GET / HTTP/1.1", rule="1", minute=0, entity="e", **more):
         "p_attack": 0.9 if attack else 0.1,
         "zds": 0.1,
         "risk": 0.9 if attack else 0.1,
-        "case": "",
+        "case": "0",
         "model": None,
         "profile": None,
-        "pattern": "p",
+        "pattern": "000000000000000a",
     }
     known = {"id": alert.id, "entity": entity, "time": time, "evidence": evidence}
     verdict = Verdict(**known, alert=details, **usual | more)
-    name_cases(KEY, [alert], [verdict], np.zeros(1, np.bool_))
+    drawn = with_cases(KEY, Verdicts.of([alert], [verdict]), np.zeros(1, np.bool_))
+    verdict.case = drawn[0].case
     return alert, verdict
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from encoders.columns import AlertColumns
+from encoders.alert_columns import AlertColumns
 from encoders.encoded import Encoded
 from encoders.kernel import Ints
 from encoders.text import numbered
@@ -53,7 +53,7 @@ class EncodedBatch:
         found, rows = messages_of_streams(self.alerts, fields)
         if not found:
             return whole
-        messages, (owners, places) = AlertColumns(found), numbered(self.owner[rows].tolist())
+        messages, (owners, places) = AlertColumns.of(found), numbered(self.owner[rows].tolist())
         encoded, profiles = bundle.encode(messages), [self.profiles[owner] for owner in owners]
         hits = self.indicators.find(encoded.text, messages)
         alone = assess(bundle, encoded, self.indicators, hits, places, profiles)

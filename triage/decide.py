@@ -5,8 +5,8 @@ from functools import cache
 from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
-from numpy.typing import NDArray
 
+from encoders.columns import Column, distinct_rows
 from filters.rules import REACHES, Effect, Reach
 from triage.verdict import Action, Call, Reason
 
@@ -63,15 +63,15 @@ def decide(facts: Facts) -> Judgement:
     return Judgement(verdict, action, reason)
 
 
-def decide_all(facts: Mapping[str, Any]) -> NDArray[np.object_]:
-    """`decide` for a batch: a row of verdicts, one of actions and one of reasons.
+def decide_all(facts: Mapping[str, Any]) -> Column[Judgement]:
+    """`decide` for a batch.
 
     `facts` has a column, or one value for all, under the name of each field of `Facts`. A fact
     that is no flag is given as its place in `EFFECTS`, `REACHES` or `HOLDS`.
     """
     codes = np.ravel_multi_index([facts[name] for name in Facts._fields], _SIZES)
-    distinct, places = np.unique(codes, return_inverse=True)
-    return np.array(list(map(_decide_code, distinct.tolist())), object).T[:, places]
+    firsts, places = distinct_rows(codes)
+    return Column(list(map(_decide_code, codes[firsts].tolist())), places)
 
 
 @cache

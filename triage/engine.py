@@ -7,7 +7,8 @@ from datetime import datetime
 import numpy as np
 
 from alerts.alert import Alert, Kind, kind_of
-from encoders.columns import AlertColumns, Column
+from encoders.alert_columns import AlertColumns
+from encoders.columns import Column
 from encoders.key import Key
 from filters.budget import Bound
 from models.bundle import Bundle
@@ -25,6 +26,7 @@ from triage.patterns.known import NO_PATTERNS, KnownPatterns
 from triage.policy import Policy
 from triage.profile import Profile
 from triage.verdict import Verdict
+from triage.verdicts import Verdicts
 
 
 @dataclass(frozen=True)
@@ -67,30 +69,42 @@ class Engine:
         zds_parts: bool = False,
         context: AlertContext | None = None,
     ) -> list[Verdict]:
+        """`score_columns`, for those who read every verdict by itself."""
+        return list(self.score_columns(alerts, now, may_close, zds_parts, context))
+
+    def score_columns(
+        self,
+        alerts: Sequence[Alert],
+        now: datetime,
+        may_close: bool,
+        zds_parts: bool = False,
+        context: AlertContext | None = None,
+    ) -> Verdicts:
         """One verdict for each alert, in order. Without `may_close`, none says `close`.
 
         `context` takes the alerts in. Without one, each is judged as if it were the only one.
         """
         alerts = AlertColumns.of(alerts)
+        if not alerts:
+            return Verdicts.of(alerts, [])
         if len(kinds := set(map(kind_of, alerts.evidence.values))) == 1:
             draft = draft_of(self._batch(kinds.pop(), alerts), self.lasting_key, now)
             events, usual, _ = draft.patterns
             found = self._in_context(context, alerts.entity, events, usual)
             return verdicts_of(draft, found, self.key, may_close, zds_parts)
         # Context goes by the order of all the alerts, whatever their kind.
-        rows = {kind: np.flatnonzero([a.kind == kind for a in alerts]) for kind in kinds}
+        rows = {kind: np.flatnonzero(alerts.evidence.each(kind_of) == kind) for kind in kinds}
         events, usual = np.zeros(len(alerts), EVENT), np.zeros(len(alerts), USUAL)
         drafts = {}
         for kind, own in rows.items():
-            batch = self._batch(kind, [alerts[row] for row in own.tolist()])
-            drafts[kind] = draft_of(batch, self.lasting_key, now)
+            drafts[kind] = draft_of(self._batch(kind, alerts.take(own)), self.lasting_key, now)
             events[own], usual[own], _ = drafts[kind].patterns
         found = self._in_context(context, alerts.entity, events, usual)
-        by_kind = {
-            kind: iter(verdicts_of(draft, found.at(rows[kind]), self.key, may_close, zds_parts))
-            for kind, draft in drafts.items()
-        }
-        return [next(by_kind[alert.kind]) for alert in alerts]
+        parts = [
+            (verdicts_of(drafts[kind], found.at(own), self.key, may_close, zds_parts), own)
+            for kind, own in rows.items()
+        ]
+        return Verdicts.merged(alerts, parts)
 
     def assess(self, alerts: Sequence[Alert]) -> Scores | None:
         """The scores behind the verdicts of some alerts of one kind; None if it has no model."""

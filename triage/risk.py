@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from alerts.alert import Alert, Severity
-from encoders.columns import AlertColumns
+from encoders.alert_columns import AlertColumns
 from encoders.encoded import Encoded
 from encoders.kernel import Floats, Ints
 from encoders.key import Key

@@ -4,28 +4,27 @@ Its worst value is found either way. But its route is no longer any known one, a
 of the whole would let ordinary requests excuse an attack beside them.
 """
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 from msgspec import structs
 
 from alerts.alert import Alert
+from encoders.alert_columns import AlertColumns
 from encoders.fields import messages
 from encoders.fields.split import Fields
 from encoders.fields.tree import METHOD
 from encoders.kernel import Floats, Ints
-from encoders.text import Text
 from triage.assessment import NEW_IN_FIELD, Scores
 
 
-def messages_of_streams(alerts: Sequence[Alert], fields: Fields) -> tuple[list[Alert], Ints]:
+def messages_of_streams(alerts: AlertColumns, fields: Fields) -> tuple[list[Alert], Ints]:
     """Each message of the alerts that hold several, as an alert, and the row that it is from."""
     heads = np.searchsorted(fields.bounds, np.flatnonzero(fields.places == METHOD), "right") - 1
     streams = np.unique(heads[1:][heads[1:] == heads[:-1]])
     if not len(streams):
         return [], streams
-    content = Text.of([alerts[row].content for row in streams.tolist()])
+    content = alerts.content.take(streams)
     sections = messages.sections(*content)
     found = sections[sections[:, messages.SORT] == messages.HEAD]
     owners, starts = found[:, messages.ALERT], found[:, messages.START]

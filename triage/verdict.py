@@ -1,10 +1,8 @@
 """The verdict record: what the model says of an alert, and what the SOC should do."""
 
-from collections.abc import Iterable
-from itertools import repeat
 from typing import Any, Literal
 
-from msgspec import UNSET, Struct, UnsetType, structs
+from msgspec import UNSET, Struct, UnsetType
 
 from alerts.alert import Details, Evidence
 
@@ -68,17 +66,3 @@ class Verdict(Struct, gc=False):
     def would_close(self) -> bool:
         """Closed, or kept open only by the audit draw or because closing is off."""
         return self.action == "close" or self.reason in ("shadow", "audit")
-
-
-_FIELDS = [field.name for field in structs.fields(Verdict)]
-_DEFAULTS = {field.name: field.default for field in structs.fields(Verdict) if not field.required}
-
-
-def from_columns(**columns: Iterable[Any]) -> list[Verdict]:
-    """A verdict for each row. A field with no column takes its default."""
-    ordered = [
-        columns.pop(name) if name in columns else repeat(_DEFAULTS[name]) for name in _FIELDS
-    ]
-    if columns:
-        raise TypeError(f"a verdict has no field {next(iter(columns))}")
-    return list(map(Verdict, *ordered))

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from alerts.alert import Alert
+from encoders.alert_columns import AlertColumns
 from encoders.fields import messages, naming
 from encoders.fields.bodies import unwrap
 from encoders.fields.parsing import parse
@@ -112,7 +113,7 @@ class Fields:
 
 
 def split(key: Key, alerts: Sequence[Alert]) -> Fields:
-    content = Text.of([alert.content for alert in alerts])
+    content = AlertColumns.of(alerts).content
     sections = messages.sections(*content)
     pieces, size, partial = [content.data], len(content.data), np.zeros(len(alerts), np.bool_)
     for row in np.flatnonzero(sections[:, messages.SORT] == messages.WRAPPED_BODY).tolist():

@@ -7,7 +7,7 @@ from zlib import crc32
 import numpy as np
 
 from alerts.alert import Alert
-from encoders.columns import AlertColumns
+from encoders.alert_columns import AlertColumns
 from encoders.kernel import Bools, Floats, Ints, inlined, kernel
 from encoders.normalise import normalise
 from encoders.text import Text

@@ -27,6 +27,7 @@ from triage.context.findings import AlertContext
 from triage.engine import Engine
 from triage.policy import Policy
 from triage.verdict import Verdict
+from triage.verdicts import Verdicts
 
 POLL_SECONDS = 0.4
 CONFIRMED_SECONDS = 5
@@ -58,6 +59,12 @@ class Live:
         """Apart from the entities' streams: other processes never learn of these alerts."""
         may_close = self._may_close()
         return self.engine.score(alerts, self._context.now(), may_close, zds_parts, context)
+
+    def score_columns(
+        self, alerts: Sequence[Alert], zds_parts: bool = False, context: AlertContext | None = None
+    ) -> Verdicts:
+        may_close = self._may_close()
+        return self.engine.score_columns(alerts, self._context.now(), may_close, zds_parts, context)
 
     def score_stream(self, alerts: Sequence[Alert], zds_parts: bool = False) -> list[Verdict]:
         """In the context that all processes share. Call `publish` before the verdicts count."""

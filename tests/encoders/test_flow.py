@@ -9,7 +9,7 @@ from encoders.flow import encode, signed_log
 from encoders.key import Key
 from encoders.quantiles import BINS, FEATURES, Scale, cumulative_shares
 from tests.fleet import KEY
-from tests.flows import alerts_of, flows
+from tests.flows import flows
 
 
 def logs_of(values):
@@ -27,19 +27,6 @@ def test_only_equal_flows_share_a_fingerprint():
     first, same, other = encode(KEY, alerts).fingerprints
     assert first == same != other
     assert first != encode(Key.random(), alerts).fingerprints[0]
-
-
-def test_a_flood_is_one_group_whatever_its_timing():
-    shape = {
-        "total_fwd_packets": 4,
-        "total_length_of_fwd_packets": 26,
-        "total_length_of_bwd_packets": 11_601,
-        "init_win_bytes_forward": 256,
-    }
-    flood = encode(KEY, alerts_of(flows("ddos", 50, **shape))).groups
-    others = encode(KEY, alerts_of(flows("browsing", 50))).groups
-    assert len(set(flood)) == 1
-    assert flood[0] not in others
 
 
 def test_a_batch_may_be_empty():

@@ -62,9 +62,9 @@ def test_the_riskiest_alert_is_an_example_however_late_it_comes():
 
 
 def test_each_pattern_has_an_example_before_one_has_several():
-    hosts = [judged(b"", pattern=f"host {n % 12}") for n in range(100)]
+    hosts = [judged(b"", pattern=f"{1 + n % 12:016x}") for n in range(100)]
     assert len({example.pattern for example in Filed(*hosts).case.examples}) == 12
-    many = [*each(*(b"%d" % n for n in range(30))), judged(b"rare", pattern="rare")]
+    many = [*each(*(b"%d" % n for n in range(30))), judged(b"rare", pattern="f" * 16)]
     assert b"rare" in Filed(*many).labelled()
 
 
@@ -92,8 +92,8 @@ def test_a_novel_alert_is_not_hidden_among_those_that_would_have_closed():
         {"dest_ip": "10.0.0.2"},
         {"host": "db"},
         {"user": "root"},
-        {"pattern": "another"},
-        {"incident": "0" * 16},
+        {"pattern": "b" * 16},
+        {"incident": "c" * 16},
         {"risk": 0.45},
         {"reason": "novel"},
     ],
@@ -200,7 +200,12 @@ def test_what_looks_like_an_attack_never_shares_a_case_with_what_does_not():
         {"action": "escalate", "family": "sql-injection"},
     ]
     assert len({judged(**traits)[1].case for traits in unlike}) == len(unlike)
-    alike = [{}, {"dest_ip": "10.0.0.9", "pattern": "q"}, {"content": b"x"}, {"reason": "known"}]
+    alike = [
+        {},
+        {"dest_ip": "10.0.0.9", "pattern": "b" * 16},
+        {"content": b"x"},
+        {"reason": "known"},
+    ]
     assert len({judged(**traits)[1].case for traits in alike}) == 1
 
 

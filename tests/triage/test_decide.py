@@ -108,4 +108,4 @@ def test_a_batch_is_decided_as_each_of_its_alerts():
         for facts in EVERY_CASE
     ]
     decided = decide_all(dict(zip(Facts._fields, zip(*numbered, strict=True), strict=True)))
-    assert list(zip(*decided, strict=True)) == list(map(decide, EVERY_CASE))
+    assert decided.rows() == list(map(decide, EVERY_CASE))

@@ -4,17 +4,16 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple, Protocol
 
 import numpy as np
-from msgspec import UNSET
-from numpy.typing import NDArray
 
-from encoders.kernel import Bools, Ints
+from encoders.columns import Column
+from encoders.kernel import Bools, Hashes, Ints
 from triage.context.entity import EntityContext
-from triage.context.events import spelt
 from triage.context.rows import PATTERN_BURST, SOURCE_BURST
 from triage.context.table import Rows
 from triage.decide import HOLDS
+from triage.verdict import Trigger
 
-_TRIGGERS = np.array([UNSET, "escalation", "new_rule", "burst", "burst"], object)
+_TRIGGERS: tuple[Trigger | None, ...] = (None, "escalation", "new_rule", "burst", "burst")
 
 
 class AlertContext(Protocol):
@@ -39,13 +38,14 @@ class ContextFindings(NamedTuple):
     """A place in `HOLDS`."""
     lost: Bools
     """Context that bears on it is gone, so it must not close."""
-    incident: NDArray[np.object_]
-    trigger: NDArray[np.object_]
+    incident: Hashes
+    """0 for none."""
+    trigger: Column[Trigger | None]
     rule_alerts: Ints
     """How many alerts of its rule the entity had before it."""
 
     def at(self, rows: Ints) -> "ContextFindings":
-        return ContextFindings(**{name: column[rows] for name, column in self._asdict().items()})
+        return ContextFindings._make(getattr(self, name).take(rows) for name in self._fields)
 
 
 def findings_of(
@@ -68,12 +68,11 @@ def findings_of(
         usual.put(order, by_entity[1])
     trigger, members = events["trigger"], events["incident"] != 0
     burst = (trigger == SOURCE_BURST) | (trigger == PATTERN_BURST)
-    incidents: NDArray[np.object_] = np.full(len(events), None, object)
-    incidents[members] = spelt(events["incident"][members])
+    triggers = Column.among(_TRIGGERS, trigger * members)
     return ContextFindings(
         np.where(burst, HOLDS.index("burst"), members * HOLDS.index("incident")),
         blind,
-        incidents,
-        _TRIGGERS[trigger * members],
+        events["incident"].copy(),
+        triggers.derived(triggers.values),
         usual["rule_alerts"],
     )

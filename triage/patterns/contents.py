@@ -56,7 +56,7 @@ class Traits(NamedTuple):
 def shapes_of(encoded: Encoded) -> Hashes:
     """A request's method and path, or the names of a text's lines."""
     if (fields := encoded.fields) is None:
-        return np.zeros_like(encoded.groups)
+        return np.zeros_like(encoded.fingerprints)
     return np.where(fields.http, fields.routes, fields.shapes)
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from alerts.alert import Alert
+from encoders.alert_columns import AlertColumns
 from encoders.encoded import Encoded
 from encoders.kernel import Ints
 from encoders.key import Key
@@ -27,7 +27,7 @@ class PatternFindings(NamedTuple):
 
 def match_patterns(
     key: Key,
-    alerts: Sequence[Alert],
+    alerts: AlertColumns,
     encoded: Encoded,
     indicators: Indicators,
     hits: Hits,
@@ -45,6 +45,5 @@ def match_patterns(
         consult(known, rows, events, traits, usual, matches)
     # With neither a time nor an address, alerts that arrive together have nothing else in common.
     nameless = (events["source"] | events["destination"] | events["host"]) == 0
-    rows = np.flatnonzero(nameless)
-    usual["ignored"][rows] = [alerts[row].time is None for row in rows.tolist()]
+    usual["ignored"] = nameless & (np.diff(alerts.times.offsets) == 0)
     return PatternFindings(events, usual, matches)
