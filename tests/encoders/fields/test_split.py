@@ -158,6 +158,11 @@ def test_words_numbers_and_digests_are_not_unpacked(word):
 FORM = b"q=" + quote_from_bytes(ATTACK).encode()
 
 
+def gzipped(body):
+    """With no time in it, since test processes must agree on each test's name."""
+    return gzip.compress(body, mtime=0)
+
+
 def chunked(body):
     return b"4\r\n%s\r\n%x\r\n%s\r\n0\r\n\r\n" % (body[:4], len(body) - 4, body[4:])
 
@@ -165,17 +170,15 @@ def chunked(body):
 @pytest.mark.parametrize(
     "content",
     [
-        post(gzip.compress(FORM), b"Content-Encoding: gzip"),
-        post(gzip.compress(FORM[:5]) + gzip.compress(FORM[5:]), b"CONTENT-ENCODING: x-gzip"),
-        post(gzip.compress(FORM)),
+        post(gzipped(FORM), b"Content-Encoding: gzip"),
+        post(gzipped(FORM[:5]) + gzipped(FORM[5:]), b"CONTENT-ENCODING: x-gzip"),
+        post(gzipped(FORM)),
         post(zlib.compress(FORM), b"Content-Encoding: deflate"),
         post(zlib.compress(FORM)[2:-4], b"Content-Encoding: deflate"),
         post(chunked(FORM), b"Transfer-Encoding: chunked"),
-        post(
-            chunked(gzip.compress(FORM)), b"Transfer-Encoding: chunked", b"Content-Encoding: gzip"
-        ),
+        post(chunked(gzipped(FORM)), b"Transfer-Encoding: chunked", b"Content-Encoding: gzip"),
         post(FORM.decode().encode("cp037"), b"Content-Type: text/plain; charset=ibm037"),
-        b"HTTP/1.1 200 OK\r\nContent-Encoding: gzip\r\n\r\n" + gzip.compress(FORM),
+        b"HTTP/1.1 200 OK\r\nContent-Encoding: gzip\r\n\r\n" + gzipped(FORM),
     ],
 )
 def test_a_wrapped_body_is_unwrapped(content):
@@ -188,8 +191,8 @@ def test_a_wrapped_body_is_unwrapped(content):
     [
         post(b"\x8b\x02\x80q=1\x03", b"Content-Encoding: br"),
         post(b"q=1", b"Content-Encoding: gzip"),
-        post(gzip.compress(FORM)[:-12], b"Content-Encoding: gzip"),
-        post(gzip.compress(bytes(1 << 22)), b"Content-Encoding: gzip"),
+        post(gzipped(FORM)[:-12], b"Content-Encoding: gzip"),
+        post(gzipped(bytes(1 << 22)), b"Content-Encoding: gzip"),
         post(chunked(FORM)[:-5], b"Transfer-Encoding: chunked"),
         post(b"q=1", b"Content-Type: text/plain; charset=x-unheard-of"),
         get(b"/?q=%" + b"25" * 20 + b"27"),
