@@ -116,7 +116,7 @@ def _refuse_table(lines: list[str], wanted: str) -> None:
 
 def _no_column(wanted: str, names: Sequence[str]) -> TriageError:
     check_utf8(", ".join(names))
-    return TriageError(f"no column is {wanted}; found {', '.join(names)!r:.200}")
+    return TriageError(f"the header needs {wanted}; it has {', '.join(names)!r:.200}")
 
 
 class _Lines:

@@ -11,15 +11,13 @@ from msgspec.structs import replace
 
 from alerts.columns import DECISION_FIELDS, find, single
 from alerts.errors import RecordError, TriageError
-from alerts.fields import Record, code, listed, plain
-from alerts.files.framing import Frame
-from alerts.files.tables import read_records
+from alerts.fields import Record, code, plain
+from alerts.files.listings import at_line, read_rows
 from alerts.identity import identity
 from alerts.labels.joins import JoinField, TimeParser
 from alerts.labels.label import Label, Origin
 from alerts.labels.outcomes import Vocabulary
 from alerts.labels.reading import Disposition, PassedOver, decision_in, label_of
-from alerts.parsing import as_text, parse
 from alerts.reading import AlertEntry
 
 _TICKET_LIKE = re.compile(r"(?:^|_)(?:ticket|case|incident|issue)(?:_|$)")
@@ -59,15 +57,11 @@ class Decisions:
 
     def load(self, chunks: Iterable[bytes]) -> None:
         label, columns = self._renames.get("label", "label"), [f.column for f in self._fields]
-        wanted = f"{' and '.join(columns)} beside {label} (name yours with --on and --map)"
+        wanted = f"{', '.join(columns)} and {label} (name yours with --on and --map)"
         needed = {plain(name) for name in (*columns, label)}
-        for frames in read_records(chunks, lambda names: needed <= set(map(plain, names)), wanted):
-            for line, frame in zip(*frames, strict=True):
-                try:
-                    for row in _rows(frame):
-                        self._add(row)
-                except RecordError as error:
-                    raise RecordError(f"line {line}: {error}") from None
+        for line, row in read_rows(chunks, lambda names: needed <= set(map(plain, names)), wanted):
+            with at_line(line):
+                self._add(row)
         for name in DECISION_FIELDS if self._decided else ():
             if (column := self._renames.get(name)) and column not in self.columns_found:
                 raise TriageError(f"--map {name}={column}: no decision has that column")
@@ -132,13 +126,3 @@ def _keys(entities: list[str | None], values: list[list[str]]) -> list[_Key]:
     if prod(map(len, values)) > _MAX_KEYS:
         raise RecordError(f"its lists make over {_MAX_KEYS:,} combinations to join on")
     return list(product(entities, *values))
-
-
-def _rows(frame: Frame) -> list[Record]:
-    if isinstance(frame, RecordError):
-        raise frame
-    values = [frame] if isinstance(frame, dict) else parse(as_text(frame))
-    rows = [row for value in values for row in listed(value)]
-    if not all(isinstance(row, dict) for row in rows):
-        raise RecordError("the decision is not a JSON object")
-    return rows

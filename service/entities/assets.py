@@ -1,17 +1,18 @@
 """Sets an entity's inside networks and its assets, from a request or from a table."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from ipaddress import IPv6Network, ip_network
+from itertools import product
 
 from msgspec.structs import replace
 
-from alerts.errors import LimitError, RecordError, TriageError
-from alerts.fields import Record, by_plain_name, listed, plain, text
-from alerts.files.framing import Frame
+from alerts.errors import LimitError, TriageError
+from alerts.fields import Record, by_plain_name, plain, text
+from alerts.files.listings import at_line, read_rows
 from alerts.files.sources import decompressed, limited
-from alerts.files.tables import read_records
 from alerts.limits import MAX_REQUEST_BYTES
-from alerts.parsing import as_text, parse
+from alerts.spellings import address_key
 from filters.assets import IMPORTANCES, Asset, Importance, Inventory
 from service.runtime.context import Context
 from service.store import assets, audit_log, entities
@@ -25,6 +26,7 @@ _COLUMNS = {
     "name": ("name", "hostname", "host_name", "host", "asset_name"),
     "importance": ("importance", "criticality", "priority"),
 }
+_SEPARATOR = re.compile(r"[,;|\n]")
 _WORDS: dict[str, Importance] = {word: word for word in IMPORTANCES} | {"medium": "normal"}
 
 
@@ -85,15 +87,10 @@ def _change(
 def read_table(chunks: Iterable[bytes]) -> list[Asset]:
     """Of a file with the columns address, name and importance. One bad row refuses it all."""
     found: list[Asset] = []
-    wanted = "address or name, beside importance"
-    for frames in read_records(
-        limited(decompressed(chunks), MAX_REQUEST_BYTES), _is_header, wanted
-    ):
-        for line, frame in zip(*frames, strict=True):
-            try:
-                found += (asset for row in _rows(frame) for asset in _assets(by_plain_name(row)))
-            except TriageError as error:
-                raise RecordError(f"line {line}: {error}") from None
+    text_chunks = limited(decompressed(chunks), MAX_REQUEST_BYTES)
+    for line, row in read_rows(text_chunks, _is_header, "importance, and address or name"):
+        with at_line(line):
+            found += _assets(by_plain_name(row))
         _check_size(len(found), MOST_ASSETS, "assets")
     if not found:
         raise TriageError("the file lists no asset")
@@ -112,26 +109,18 @@ def _is_header(names: Sequence[str]) -> bool:
     return "importance" in has and len(has) > 1
 
 
-def _rows(frame: Frame) -> list[Record]:
-    if isinstance(frame, RecordError):
-        raise frame
-    values = [frame] if isinstance(frame, dict) else parse(as_text(frame))
-    rows = [row for value in values for row in listed(value)]
-    if not all(isinstance(row, dict) for row in rows):
-        raise RecordError("an asset is not a JSON object")
-    return rows
-
-
 def _assets(row: Record) -> Iterator[Asset]:
-    """A host with several addresses has them in one cell."""
+    """A cell may list a host's addresses or, in a row with no address, several hosts."""
     address, name, word = (
         next(filter(None, (text(row.get(column)) for column in known)), "").strip()
         for known in _COLUMNS.values()
     )
     if (importance := _WORDS.get(word.casefold() or "normal")) is None:
         raise TriageError(f"the importance {word!r} is none of {', '.join(IMPORTANCES)}")
-    for one in address.replace(",", " ").replace(";", " ").split() or [""]:
-        yield _checked(Asset(one, name, importance))
+    addresses = _SEPARATOR.sub(" ", address).split()
+    names = [name] if addresses else [each for each in _SEPARATOR.split(name) if each.strip()]
+    for one, called in product(addresses or [""], names or [""]):
+        yield _checked(Asset(one, called, importance))
 
 
 def _checked_networks(given: Sequence[str]) -> tuple[str, ...]:
@@ -148,6 +137,11 @@ def _checked(asset: Asset) -> Asset:
     address, name = (asset.address or "").strip(), (text(asset.name) or "").strip()
     if not address and not name:
         raise TriageError("an asset needs an address or a name")
+    # A name is compared whole, and with hosts' names only. These would guard nothing, unnoticed.
+    if not address and address_key(name.partition("/")[0]):
+        address, name = name, ""
+    if not address and (_SEPARATOR.search(name) or "*" in name):
+        raise TriageError(f"{name!r:.200} is not one host's name; list each, or their network")
     return Asset(_network(address) if address else None, name or None, asset.importance)
 
 

@@ -35,6 +35,7 @@ def test_a_table_is_read_however_it_was_saved(saved):
         (TABLE + "10.0.0.300,x,low\n", r"line 5.*10\.0\.0\.300"),
         (TABLE + "10.0.0.7/8,x,low\n", "line 5.*host bits"),
         (TABLE + "10.0.0.7,x,vital\n", "line 5.*'vital'"),
+        (TABLE + ",*.pay.example,critical\n", "line 5.*not one host's name"),
         (TABLE + ",,high\n", "line 5.*address or a name"),
         (TABLE.replace("importance", "tier"), "importance"),
         ("address,importance\n", "no asset"),
@@ -43,6 +44,19 @@ def test_a_table_is_read_however_it_was_saved(saved):
 def test_a_table_that_could_leave_a_host_unguarded_is_refused(table, named):
     with pytest.raises(TriageError, match=named):
         assets.read_table([table.encode()])
+
+
+@pytest.mark.parametrize(
+    ("cell", "parties"),
+    [
+        ("10.0.0.5", ["10.0.0.5"]),
+        ("10.0.8.0/24", ["10.0.8.1"]),
+        ('"dc01, dc02;10.0.0.5"', ["dc01", "dc02", "10.0.0.5"]),
+    ],
+)
+def test_a_host_column_may_hold_addresses_and_lists(cell, parties):
+    listed = assets.read_table([f"Host,Criticality\n{cell},critical\n".encode()])
+    assert {Inventory(assets=tuple(listed)).level(party) for party in parties} == {3}
 
 
 def test_the_narrowest_network_counts_and_a_name_needs_no_domain():
