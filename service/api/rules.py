@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, HTTPException, Path
 
 from service.api.auth import Analyst, Viewer
-from service.api.parts import Ctx, EntityName, LiveNow
+from service.api.parts import Ctx, EntityName
 from service.cases.preview import Preview, preview
 from service.entities import rules
 from service.entities.rules import RuleDraft
@@ -39,7 +39,6 @@ def remove_rule(
     rule: Annotated[str, Path(pattern=r"^[0-9a-f]{8}$")],
     token: Analyst,
     context: Ctx,
-    live: LiveNow,
 ) -> None:
     """Any but a `close` rule takes an admin."""
     found = rules.get(context, rule, entity)

@@ -186,7 +186,7 @@ def _switch(
         if old:
             bundles.mark(connection, old.id, fate, now)
         bundles.mark(connection, bundle.id, "live", now)
-        # Labels that came during the fitting leave their profile stale, and so due for a profiles.
+        # Labels that came during the fitting leave their profile stale, and so due for a refit.
         stored_profiles.delete(connection, kind=kind)
         revisions.unfit(connection, kind=kind)
         present = {revision.entity for revision in revisions.every(connection, kind=kind)}
