@@ -56,8 +56,11 @@ _ECS = _sections(
     "event rule source destination client server network observer host agent user user_agent url "
     "http http.request http.request.body http.response process process.parent dns dns.question "
     "tls tls.client file threat threat.technique suricata suricata.eve wazuh wazuh.rule "
-    "winlog winlog.event_data powershell powershell.file registry registry.data kibana "
-    "aws aws.waf aws.waf.request aws.waf.request.headers cloudflare http.request.headers",
+    "winlog winlog.event_data powershell powershell.file registry registry.data "
+    "aws aws.waf aws.waf.request aws.waf.request.headers cloudflare http.request.headers "
+    "kibana kibana.alert kibana.alert.rule signal signal.rule dll email group service package "
+    "x509 error Target winlog.user_data threat.indicator threat.enrichments source.user "
+    "destination.user data_stream wazuh.agent",
     ("suricata.eve", _EVE),
 )
 _OCSF = _sections(
@@ -69,7 +72,10 @@ SURICATA = Schema("suricata", ("alert.signature_id", "alert.signature"), _EVE)
 WAZUH = Schema("wazuh", ("rule.level",), _WAZUH)
 ECS = Schema(
     "ecs",
-    ("event.kind", "suricata.eve.event_type", "suricata.eve.alert.signature_id", "wazuh.rule.id"),
+    (
+        *("event.kind", "suricata.eve.event_type", "suricata.eve.alert.signature_id"),
+        *("wazuh.rule.id", "kibana.alert.rule.name"),
+    ),
     _ECS,
 )
 SCHEMAS = (
@@ -151,6 +157,8 @@ def layout(schema: Schema, names: Iterable[str], dotted: Iterable[str]) -> Layou
 
 def _as_logged(name: str) -> str:
     """`Src IP` among dotted names was typed again: no sensor's name has a space or starts so."""
+    if name.partition(".")[0] == "Target":  # But for this section of Elastic Defend's.
+        return name
     retyped = name[:1].isupper() or (" " in name and not _HEADER.fullmatch(name))
     return ".".join(map(plain, name.split("."))) if retyped else name
 

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from alerts.columns import Columns, renames_from
 from alerts.errors import TriageError
 from alerts.reading import Reader
-from tests.alerts.full_records import FULL
+from tests.alerts.full_records import ELASTIC_DETECTION, FULL
 from tests.alerts.records import (
     CORAZA,
     EVE,
@@ -114,6 +114,21 @@ def test_a_list_as_a_column_for_each_field(between):
 def test_graylogs_names(record, prefix):
     row = flat(record, "_", name=prefix)
     assert alerts(table(row)) == [one(row)] == [one(record)]
+
+
+@pytest.mark.parametrize("left_out", [(), ("event_kind",)])
+def test_graylogs_names_keep_all_of_an_elastic_detection(left_out):
+    sections = ("dll", "email", "group", "service", "package", "x509", "error", "Target")
+    record = ELASTIC_DETECTION | {name: {"name": f"written in {name}"} for name in sections}
+    row = {name.replace(".", "_"): cell for name, cell in flat(record).items()}
+    [alert], whole = alerts(table(without(row, *left_out))), one(record)
+
+    def values(alert):
+        return sorted(line.split(b": ", 1)[-1] for line in alert.content.split(b"\n"))
+
+    assert (alert.id, alert.details, values(alert)) == (whole.id, whole.details, values(whole))
+    assert alert.content.count(b"written in") == len(sections)
+    assert values(alerts(table(flat(record)))[0]) == values(whole)
 
 
 def test_graylogs_source_is_the_sensor_and_its_message_the_whole_record():
