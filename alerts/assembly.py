@@ -70,9 +70,7 @@ def assemble(
     if not own_id or len(own_id) > MAX_TEXT:
         # Of what was read and not of the bytes, so that no envelope and no label changes it.
         when = stated or wall_clock or stamp or context.shipper_stamp
-        # Stored labels and tickets hold these ids, so a new detail must not change them.
-        named = astuple(details)[: _WITH_HOST if details.host or details.user else _WITHOUT_HOST]
-        own_id = xxh3_128_hexdigest(_pack((entity, own_id or None, named, when, serial)) + content)
+        own_id = computed_id(id_source(entity, own_id or None, details, when, serial), content)
     if context.shipper_host and details.sensor is None:
         details = replace(details, sensor=context.shipper_host)
     if len(content) > MAX_CONTENT_BYTES:
@@ -81,6 +79,16 @@ def assemble(
         evidence, excerpt = "metadata", False
     time = spell(moment) if moment else None
     return Alert(own_id, entity, details, evidence, content, time, partial, extra, excerpt)
+
+
+def id_source(entity: str, own_id: str | None, details: Details, when: Any, serial: Any) -> bytes:
+    # Stored labels and tickets hold these ids, so a new detail must not change them.
+    named = astuple(details)[: _WITH_HOST if details.host or details.user else _WITHOUT_HOST]
+    return _pack((entity, own_id, named, when, serial))
+
+
+def computed_id(source: bytes, content: bytes) -> str:
+    return xxh3_128_hexdigest(source + content)
 
 
 def assemble_content(

@@ -31,7 +31,7 @@ from alerts.readers import cicflowmeter
 from alerts.shipped import decode_record, peel
 
 _BATCH = 4096
-_OUR_COLUMNS = Columns()
+OUR_COLUMNS = Columns()
 _BARE = Envelope()
 _GIVE_UP_AFTER = 10_000
 """Unreadable records, with no readable one before them: this is not a file of alerts."""
@@ -43,7 +43,7 @@ class Unreadable(Struct, frozen=True, gc=False):
 
 
 class Batch(Struct):
-    alerts: list[Alert] = []
+    alerts: Sequence[Alert] = ()
     skipped: int = 0
     """Events that are not alerts."""
     errors: list[Unreadable] = []
@@ -69,7 +69,7 @@ class Reader:
         zone: tzinfo = UTC,
         entity_field: str | None = None,
         passthrough: Sequence[str] = (),
-        columns: Columns = _OUR_COLUMNS,
+        columns: Columns = OUR_COLUMNS,
     ) -> None:
         self._zone = zone
         self._entity_field = entity_field
@@ -115,14 +115,15 @@ class Reader:
     def body(self, data: bytes, entity: str, now: datetime) -> Batch:
         """A request's alerts: one record, or anything that a file may hold."""
         context = self._context(entity, now)
-        if len(data) <= MAX_RECORD_BYTES and (alerts := self._by_shortcut(data, context)):
-            return Batch(alerts)
-        whole = Batch()
+        if len(data) <= MAX_RECORD_BYTES and (quick := self._by_shortcut(data, context)):
+            return Batch(quick)
+        alerts: list[Alert] = []
+        whole = Batch(alerts)
         for batch in self.batches(request_chunks(data), entity, now):
-            whole.alerts += batch.alerts
+            alerts += batch.alerts
             whole.skipped += batch.skipped
             whole.errors += batch.errors
-            check_request_size(len(whole.alerts) + len(whole.errors), whole.skipped)
+            check_request_size(len(alerts) + len(whole.errors), whole.skipped)
         return whole
 
     def entries(
@@ -171,8 +172,8 @@ class Reader:
         return None
 
     def _batch(self, frames: Frames, context: ReadContext) -> Batch:
-        batch = Batch()
-        alerts, by_shortcut, by_row = batch.alerts, self._by_shortcut, self._by_row
+        alerts: list[Alert] = []
+        batch, by_shortcut, by_row = Batch(alerts), self._by_shortcut, self._by_row
         for line, frame in zip(*frames, strict=True):
             quick = by_shortcut(frame, context) if type(frame) is bytes else by_row(frame, context)
             if quick:

@@ -1,6 +1,6 @@
 """Columns of a batch in which most rows repeat, so that work is done once for each value."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -36,6 +36,10 @@ class Column(NamedTuple, Generic[_Value]):
 
     def rows(self) -> list[_Value]:
         return list(map(self.values.__getitem__, self.places.tolist()))
+
+    def counted(self) -> Iterator[tuple[_Value, int]]:
+        """Each of `values`, and how many rows hold it."""
+        return zip(self.values, np.bincount(self.places).tolist(), strict=True)
 
     def spread(self, by_value: Sequence[Any], dtype: type | None = None) -> NDArray[Any]:
         """An item for each row, from one for each of `values`."""

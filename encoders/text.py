@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence, Sized
-from itertools import accumulate, chain, count
+from itertools import accumulate, chain, count, pairwise
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -38,6 +38,10 @@ class Text(NamedTuple):
 
     def string(self, index: int) -> bytes:
         return self.data[self.offsets.item(index) : self.offsets.item(index + 1)].tobytes()
+
+    def strings(self) -> list[bytes]:
+        data, bounds = self.data.tobytes(), self.offsets.tolist()
+        return [data[start:end] for start, end in pairwise(bounds)]
 
     def take(self, rows: Ints) -> "Text":
         offsets, data = take_rows(self.offsets, self.data, rows)

@@ -5,7 +5,6 @@ Nothing is parsed here. A damaged record ends where the next one starts, so it h
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from io import BytesIO
 from itertools import count
 from typing import NamedTuple
 
@@ -14,6 +13,7 @@ from msgspec import Raw, json
 from alerts import brackets
 from alerts.errors import LimitError, RecordError
 from alerts.fields import Record
+from alerts.files.lines import whole_lines
 from alerts.files.responses import response_opening
 from alerts.limits import MAX_RECORD_BYTES, MAX_REQUEST_BYTES, MIB, TOO_LARGE
 
@@ -87,13 +87,10 @@ class _Framer:
             return None
         if self._around_array or response_opening(self._held, 0):
             return None
-        lines = BytesIO(self._held).readlines()
-        if max(map(len, lines)) > _LONG_LINE:
+        if (lines := whole_lines(self._held, _LONG_LINE)) is None:
             return None
-        rest = b"" if self._held.endswith(b"\n") else lines.pop()
-        if [line for line in lines if line[0] != _OPEN or not line.endswith(_LINE_ENDS)]:
-            return None
-        first, self._line, self._held = self._line, self._line + len(lines), rest
+        first, self._line = self._line, self._line + len(lines)
+        self._held = self._held[lines.offsets[-1] :]
         return Frames(range(first, self._line), lines)
 
     def _scan(self, final: bool) -> Frames:

@@ -20,10 +20,9 @@ from alerts.fields import (
     raw,
     techniques,
 )
-from alerts.http.framing import is_cut
 from alerts.limits import MAX_DEPTH
 from alerts.readers.suricata import BLOCKED, FOREIGN, OTHER_EVENTS
-from alerts.readers.suricata_content import SECTIONS, content_of, stream_is_cut
+from alerts.readers.suricata_content import SECTIONS, content_of, payload_is_cut
 
 _ABSENT = Raw()
 _FOR_UNWRAP = ("Entity", "ENTITY", "_raw")
@@ -139,7 +138,7 @@ def read_bare(data: bytes, context: ReadContext) -> list[Alert] | None:
         payload = raw(decode(event.payload_printable))
     evidence: Evidence = "payload"
     if plain and (event.http is None or _shows(payload, event.direction, event.http)):
-        partial = bool(payload) and (stream_is_cut(payload) if event.stream else is_cut(payload))
+        partial = payload_is_cut(payload, event.stream != 0)
         scored, excerpt = payload, False
     elif event.direction is None and payload.startswith(b"HTTP/"):
         return None

@@ -37,15 +37,17 @@ _USUAL_SCHEMES = ((":scheme", "http"), (":scheme", "https"))
 _GAP = b" bytes missing]"
 
 
-def stream_is_cut(payload: bytes) -> bool:
+def payload_is_cut(payload: bytes, stream: bool) -> bool:
     """Suricata does not say that it cut a stream, but then it fills its buffer of whole KiB."""
-    return (len(payload) + 1) % 1024 < 2 or payload.find(_GAP) >= 0 or is_cut(payload)
+    if stream and payload and ((len(payload) + 1) % 1024 < 2 or payload.find(_GAP) >= 0):
+        return True
+    return is_cut(payload)
 
 
 def content_of(
     payload: bytes, stream: bool, way: Direction | None, http: Record, sections: Record
 ) -> tuple[Evidence, Content]:
-    cut = bool(payload) and (stream_is_cut(payload) if stream else is_cut(payload))
+    cut = payload_is_cut(payload, stream)
     if http:
         content = _with_http(payload, way, http, sections)
         content.partial |= cut

@@ -2,9 +2,8 @@
 
 import sys
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from contextlib import suppress
-from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -17,14 +16,10 @@ from service.cli.output import remark
 from service.cli.session import keep_freed_memory, opened, sparing_the_collector
 
 if TYPE_CHECKING:
-    from alerts.alert import Alert
     from alerts.reading import Reader
+    from encoders.alert_columns import AlertColumns
     from service.runtime.context import Context
-    from triage.verdict import Verdict
-
-_ALERTS_PER_ENTITY = 64
-_MOST_JOINED = 3
-_outcome = attrgetter("entity", "action", "reason")
+    from triage.verdicts import Verdicts
 
 
 def score(
@@ -45,13 +40,15 @@ def score(
     """Print one JSON verdict a line, in input order. No alert or verdict is stored."""
     from msgspec.json import Encoder
 
-    from alerts.reading import Reader
+    from encoders.eve.reading import ColumnReader
     from service.config.values import zone_named
     from service.models.profiles import refresh_stale
     from service.patterns import learn
     from service.runtime.live import Live
     from triage.context.findings import LocalContext
     from triage.ocsf import finding
+    from triage.reordering import scored_by_entity
+    from triage.verdict_lines import json_lines
 
     if entity is not None:
         check_entity(entity)
@@ -60,16 +57,21 @@ def score(
     encode, summary = Encoder().encode_lines, _Summary()
     with opened(ctx) as context:
         settings = context.settings
-        reader = Reader(
+        reader = ColumnReader(
             zone_named(settings.sensor_zone), entity_field, settings.passthrough, columns
         )
         live, around = Live(context), LocalContext()
 
-        def write(verdicts: list["Verdict"]) -> None:
+        def judge(alerts: "AlertColumns") -> "Verdicts":
+            return live.score_columns(alerts, zds_parts, around)
+
+        def write(verdicts: "Verdicts") -> None:
             summary.add(verdicts)
-            now = context.now()
-            shaped = [finding(v, now) for v in verdicts] if output == "ocsf" else verdicts
-            sys.stdout.buffer.write(encode(shaped))
+            if output == "ocsf":
+                now = context.now()
+                sys.stdout.buffer.write(encode([finding(each, now) for each in verdicts]))
+            else:
+                sys.stdout.buffer.write(json_lines(verdicts).data.data)
             sys.stdout.buffer.flush()
 
         with live.running(), sparing_the_collector():
@@ -79,10 +81,11 @@ def score(
             for path in files:
                 batches = _batches(context, reader, path, entity, summary)
                 # A pipe's next batch may be long in coming, and no verdict must wait for it.
-                for alerts in _joined(batches) if _is_on_disk(path) else batches:
-                    write(live.score(alerts, zds_parts, around))
-                    # The next batch then takes this one's memory, which is still in the cache.
-                    alerts.clear()
+                on_disk = _is_on_disk(path)
+                for verdicts in (
+                    scored_by_entity(batches, judge) if on_disk else map(judge, batches)
+                ):
+                    write(verdicts)
     summary.print(live.entities)
     if live.problem:
         remark(f"warning: {live.problem}.")
@@ -93,15 +96,16 @@ def score(
 class _Summary:
     def __init__(self) -> None:
         self.skipped = self.unreadable = 0
-        self._outcomes: Counter[tuple[str, str, str]] = Counter()
+        self._entities: dict[str, None] = {}
+        self._outcomes: Counter[tuple[str, str]] = Counter()
 
-    def add(self, verdicts: Sequence["Verdict"]) -> None:
-        self._outcomes.update(map(_outcome, verdicts))
+    def add(self, verdicts: "Verdicts") -> None:
+        self._entities |= dict.fromkeys(verdicts.alerts.entity.values)
+        for (_, action, reason), count in verdicts.judgement.counted():
+            self._outcomes[action, reason] += count
 
     def print(self, registered: Collection[str]) -> None:
-        parts, outcomes = [], Counter[tuple[str, str]]()
-        for (_, action, reason), count in self._outcomes.items():
-            outcomes[action, reason] += count
+        parts, outcomes, scored = [], self._outcomes, self._entities
         for action in ("escalate", "review", "close"):
             reasons = {r: n for (a, r), n in outcomes.most_common() if a == action}
             why = ", ".join(f"{count:,} {reason}" for reason, count in reasons.items())
@@ -113,7 +117,6 @@ class _Summary:
         )
         if outcomes["review", "no_model"]:
             remark("There is no model yet, so go by `risk`. Once there are labels, run `train`.")
-        scored = dict.fromkeys(entity for entity, _, _ in self._outcomes)
         usual = {loosely(name): name for name in (*scored, *registered)}
         for name in scored:
             if name not in registered and usual[loosely(name)] != name:
@@ -122,9 +125,10 @@ class _Summary:
 
 def _batches(
     context: "Context", reader: "Reader", path: str, entity: str | None, summary: _Summary
-) -> Iterator[list["Alert"]]:
+) -> Iterator["AlertColumns"]:
     """What cannot be read is named on stderr, and the rest goes on."""
     from alerts.files.sources import file_chunks, shown_name
+    from encoders.alert_columns import AlertColumns
 
     try:
         for batch in reader.batches(file_chunks(path), entity, context.now):
@@ -132,7 +136,7 @@ def _batches(
                 remark(f"{shown_name(path)}: line {error.line}: {error.error}")
             summary.skipped += batch.skipped
             summary.unreadable += len(batch.errors)
-            yield batch.alerts
+            yield AlertColumns.of(batch.alerts)
     except TriageError as failure:
         remark(f"error: {shown_name(path)}: {failure}")
         summary.unreadable += 1
@@ -142,13 +146,3 @@ def _is_on_disk(path: str) -> bool:
     with suppress(OSError):
         return path != "-" and Path(path).is_file()
     return False
-
-
-def _joined(batches: Iterator[list["Alert"]]) -> Iterator[list["Alert"]]:
-    """Each entity of a batch has its tables fetched from memory, so many need a larger batch."""
-    for alerts in batches:
-        wanted = _ALERTS_PER_ENTITY * len({alert.entity for alert in alerts[:1024]})
-        for _ in range(_MOST_JOINED - 1):
-            if len(alerts) < wanted:
-                alerts.extend(next(batches, ()))
-        yield alerts

@@ -145,7 +145,7 @@ def read_file(data, size=None, entity="acme", **options):
     """All its batches as one. `size` cuts it into chunks, as a pipe would."""
     data = line(data)
     chunks = [data[at : at + size] for at in range(0, len(data), size)] if size else [data]
-    whole = Batch()
+    whole = Batch([])
     for batch in Reader(**options).batches(chunks, entity, NOW):
         whole.alerts += batch.alerts
         whole.skipped += batch.skipped

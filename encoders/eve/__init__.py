@@ -1,0 +1,1 @@
+"""Suricata's EVE, read straight into columns."""

@@ -1,0 +1,179 @@
+"""What is asked of each payload, as `alerts.readers.suricata_bare` asks it of one."""
+
+import string
+
+import numpy as np
+
+from encoders.fields.scanning import (
+    IS_DIGIT,
+    IS_LETTER,
+    LOWER,
+    first_bit,
+    literal,
+    literals,
+    skip,
+)
+from encoders.json_reading import FAILED, place_among, split_object, unescape
+from encoders.kernel import Bytes, Ints, bare, inlined
+from encoders.lanes import BLOCK, bytes_between
+
+WHOLE, CUT, UNUSUAL = range(3)
+"""What `framing_of` says. An unusual payload must be asked by `alerts.http.framing`."""
+
+_U = np.uint64
+_PADDING, _DASH = b"=-"
+_NOT_BASE64 = 1 << 24
+_SEXTETS = np.full((4, 256), _NOT_BASE64, np.uint32)
+_ALPHABET = f"{string.ascii_uppercase}{string.ascii_lowercase}{string.digits}+/".encode()
+_SEXTETS[:, list(_ALPHABET)] = np.arange(64) << np.array([[18], [12], [6], [0]])
+
+_REQUESTS = literals(b"GET /|POST /|GET http:|POST http:|")
+_RESPONSE = literal(b"HTTP/")
+_EMPTY_LINE, _LINE_END = literal(b"\r\n\r\n"), literal(b"\r\n")
+_LENGTH, _GAP = literal(b"\nContent-Length: "), literal(b" bytes missing]")
+_DASH_IN_LENGTH = len("\nContent")
+_NOT_LETTER = ~IS_LETTER
+
+_OF_THE_REQUEST = b"url|http_user_agent|hostname|http_method|http_refer|xff|"
+_HTTP_MEMBERS = literals(
+    _OF_THE_REQUEST + b"protocol|http_port|status|length|http_content_type|redirect|"
+)
+HTTP_MEMBERS = len(_HTTP_MEMBERS)
+_PROTOCOL = _OF_THE_REQUEST.count(b"|")
+_PROTOCOLS = literals(b"HTTP/1.1|HTTP/1.0|")
+
+
+@bare
+def decode_base64(text: Bytes, end: int, out: Bytes, size: int) -> int:
+    """Append what `text[:end]` stands for, and return the new size. Its padding is overwritten."""
+    if not end or end % 4:
+        return FAILED
+    padding = 0
+    while padding < 2 and text[end - 1 - padding] == _PADDING:
+        text[end - 1 - padding], padding = ord("A"), padding + 1
+    seen = np.uint32(0)
+    for group in range(_U(end // 4)):
+        at, to = _U(4) * group, _U(size) + _U(3) * group
+        bits = _SEXTETS[0, text[at]] | _SEXTETS[1, text[at + _U(1)]]
+        bits |= _SEXTETS[2, text[at + _U(2)]] | _SEXTETS[3, text[at + _U(3)]]
+        out[to], out[to + _U(1)], out[to + _U(2)] = bits >> 16, bits >> 8, bits
+        seen |= bits
+    return FAILED if seen >= _NOT_BASE64 else size + end // 4 * 3 - padding
+
+
+@bare
+def shows(payload: Bytes, data: Bytes, start: int, end: int, spans: Ints, room: Bytes) -> bool:
+    """Whether the payload is a request that holds all of the `http` in `data[start:end]`."""
+    if _has_at(payload, 0, _RESPONSE) or split_object(
+        data, start, end, _HTTP_MEMBERS, spans, room, 0
+    ):
+        return False
+    for member in range(_PROTOCOL):
+        if spans[member, 1]:
+            size = unescape(data, spans[member, 0], spans[member, 1], room, 0)
+            if size < 0 or not _is_ascii(room[:size]) or not _surely_holds(payload, room[:size]):
+                return False
+    if not spans[_PROTOCOL, 1]:
+        return True
+    size = unescape(data, spans[_PROTOCOL, 0], spans[_PROTOCOL, 1], room, 0)
+    return size > 0 and place_among(_PROTOCOLS, room, 0, size) >= 0
+
+
+@bare
+def framing_of(payload: Bytes, stream: bool) -> int:
+    """Most payloads are one request, with no body or with one of a stated length."""
+    body = _find(payload, _EMPTY_LINE) + len(_EMPTY_LINE)
+    if body > len(payload) or not _is_request(payload):
+        return UNUSUAL
+    if stream and ((len(payload) + 1) % 1024 < 2 or _find(payload, _GAP) < len(payload)):
+        return CUT
+    length = _stated_length(payload, body)
+    if length < 0:
+        return UNUSUAL
+    if body + length > len(payload):
+        return CUT
+    only_scraps = skip(payload, body + length, len(payload), _NOT_LETTER) == len(payload)
+    return WHOLE if only_scraps else UNUSUAL
+
+
+@inlined
+def _is_request(payload: Bytes) -> bool:
+    found = False
+    for number in range(len(_REQUESTS)):
+        found |= _has_at(payload, 0, _REQUESTS[number, 1 : 1 + _REQUESTS[number, 0]])
+    return found
+
+
+@inlined
+def _stated_length(payload: Bytes, body: int) -> int:
+    """0 if the head declares no body, and `FAILED` if it may declare one in any unusual way."""
+    length, lengths = 0, 0
+    at = _next_byte(payload, 0, _DASH)
+    while at + 3 < body:
+        one, two, three = LOWER[payload[at + 1]], LOWER[payload[at + 2]], LOWER[payload[at + 3]]
+        if one == ord("e") and two == ord("n") and LOWER[payload[at - 1]] == ord("r"):
+            return FAILED
+        if one == ord("l") and two == ord("e") and three == ord("n"):
+            first = at - _DASH_IN_LENGTH + len(_LENGTH)
+            last, lengths = skip(payload, first, body, IS_DIGIT), lengths + 1
+            if lengths > 1 or not _has_at(payload, at - _DASH_IN_LENGTH, _LENGTH):
+                return FAILED
+            if not 0 < last - first < 10 or not _has_at(payload, last, _LINE_END):
+                return FAILED
+            for digit in payload[first:last]:
+                length = 10 * length + digit - ord("0")
+        at = _next_byte(payload, at + 1, _DASH)
+    return length
+
+
+@inlined
+def _surely_holds(payload: Bytes, wanted: Bytes) -> bool:
+    """It gives up where the search would take long, which a sender could arrange."""
+    at, effort = 0, 0
+    while len(wanted) and at + len(wanted) <= len(payload) and effort < 4 * len(payload):
+        same = _common(payload, at, wanted)
+        if same == len(wanted):
+            return True
+        at, effort = _next_byte(payload, at + 1, wanted[0]), effort + same
+    return not len(wanted)
+
+
+@inlined
+def _find(payload: Bytes, wanted: Bytes) -> int:
+    """The first place of a short string, or the payload's length."""
+    at = _next_byte(payload, 0, wanted[0])
+    while at < len(payload) and not _has_at(payload, at, wanted):
+        at = _next_byte(payload, at + 1, wanted[0])
+    return at
+
+
+@inlined
+def _next_byte(payload: Bytes, at: int, byte: int) -> int:
+    """A block may be read past the payload's end, as its buffer has that room."""
+    while at < len(payload):
+        found = bytes_between(payload, at, byte, byte)
+        if found:
+            return min(at + first_bit(found), len(payload))
+        at += BLOCK
+    return len(payload)
+
+
+@inlined
+def _has_at(payload: Bytes, at: int, wanted: Bytes) -> bool:
+    return 0 <= at <= len(payload) - len(wanted) and _common(payload, at, wanted) == len(wanted)
+
+
+@inlined
+def _common(payload: Bytes, at: int, wanted: Bytes) -> int:
+    same = 0
+    while same < len(wanted) and payload[_U(at + same)] == wanted[_U(same)]:
+        same += 1
+    return same
+
+
+@inlined
+def _is_ascii(text: Bytes) -> bool:
+    highest = np.uint8(0)
+    for at in range(len(text)):
+        highest = max(highest, text[at])
+    return bool(highest < 128)

@@ -1,0 +1,48 @@
+"""Scoring a file of many entities one entity after another, and giving its verdicts in order.
+
+An entity's tables are megabytes, which must come from memory for each batch that holds it. So where
+entities take turns, many batches are gathered and sorted. Context is each entity's own, so no
+verdict changes.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+
+import numpy as np
+
+from encoders.alert_columns import AlertColumns
+from triage.verdicts import Verdicts
+
+_ALERTS_PER_ENTITY = 512
+_MOST_ALERTS = 1 << 17
+_MOST_BYTES = 64 << 20
+_BATCH = 4096
+
+
+def scored_by_entity(
+    batches: Iterable[AlertColumns], score: Callable[[AlertColumns], Verdicts]
+) -> Iterator[Verdicts]:
+    """It waits for later batches, so it is not for a pipe."""
+    for gathered in _gathered(batches):
+        if len(gathered) == 1:
+            yield score(gathered[0])
+            continue
+        alerts = AlertColumns.joined(gathered)
+        gathered.clear()
+        order = np.argsort(alerts.entity.places, kind="stable")
+        runs = np.array_split(order, -(-len(order) // _BATCH))
+        verdicts = Verdicts.merged(alerts, [(score(alerts.take(rows)), rows) for rows in runs])
+        for start in range(0, len(verdicts), _BATCH):
+            yield verdicts[start : start + _BATCH]
+
+
+def _gathered(batches: Iterable[AlertColumns]) -> Iterator[list[AlertColumns]]:
+    gathered, alerts, size, wanted = [], 0, 0, 0
+    for batch in filter(None, batches):
+        gathered.append(batch)
+        alerts, size = alerts + len(batch), size + len(batch.content.data)
+        wanted = max(wanted, _ALERTS_PER_ENTITY * (len(batch.entity.values) - 1))
+        if alerts >= min(wanted, _MOST_ALERTS) or size >= _MOST_BYTES:
+            yield gathered
+            gathered, alerts, size, wanted = [], 0, 0, 0
+    if gathered:
+        yield gathered
