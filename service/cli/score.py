@@ -116,7 +116,7 @@ class _Summary:
             f"{self.skipped:,} skipped (not alerts); {self.unreadable:,} unreadable."
         )
         if outcomes["review", "no_model"]:
-            remark("There is no model yet, so go by `risk`. Once there are labels, run `train`.")
+            remark("There is no model yet, so go by `risk`. From 50 labels on, run `train`.")
         usual = {loosely(name): name for name in (*scored, *registered)}
         for name in scored:
             if name not in registered and usual[loosely(name)] != name:

@@ -39,6 +39,8 @@ def _train(context: "Context", kind: "Kind", seed: int, publish: bool) -> None:
 
     from federation.rounds import MOST_ROUNDS
     from service.federation import status
+    from service.models import automatic
+    from service.models.schedule import FIRST_LABELS
     from service.models.train import on_command
 
     columns = ("{task.description}", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
@@ -60,5 +62,11 @@ def _train(context: "Context", kind: "Kind", seed: int, publish: bool) -> None:
     count = len(entry.contributors)
     whose = "1 entity" if count == 1 else f"{count} entities"
     say(f"The {kind} model {entry.id}, from {whose}, {fate}.")
+    labels = next(last.labels for last in automatic.status(context).last if last.kind == kind)
+    if labels < FIRST_LABELS:
+        remark(
+            f"warning: it learnt from only {labels} labels. With under {FIRST_LABELS}, it may give "
+            "a low risk to attacks that would rank high with no model at all."
+        )
     for warning in status.warnings(context, entry.id):
         remark(warning)

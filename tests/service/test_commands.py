@@ -70,6 +70,7 @@ def test_a_home_with_no_labels_or_one_class_trains_and_closes_nothing(
         change(context, None, closing=True)
         printed = command("train", home=context.home.path)
         assert "is live" in printed.out if traffic else "Nothing was trained" in printed.err
+        assert ("from only 20 labels" in printed.err) == bool(traffic)
         assert not closes(synced(context))
 
 
