@@ -31,7 +31,7 @@ class HomeVoter:
             return Update(0)
         if request.round_id.round == 0:
             own = list(self.voters.statistics().values())
-            joined = join_statistics(own, self._rule == "robust", self.learner.joinings)
+            joined = join_statistics(own, self._rule == "robust", self.learner.moments)
             return Update(sum(update.labels for update in own), joined.tensors)
         prepared = self.prepared(request)
         updates, losses = prepared.vote(request.weights, request.round_id.round)

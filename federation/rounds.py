@@ -16,6 +16,7 @@ from federation.update import Update
 from federation.voters import Voters
 from federation.weighing import Reputation, Validate, moved, weigh_updates
 from models.bundle import TrainedModel
+from models.guard import GUARD
 from models.kinds import METHODS
 from models.packing import pack, unpack
 from models.protocol import Learner, Tensors
@@ -86,7 +87,7 @@ def begin(
     most_rounds: int | None = None,
 ) -> RunState:
     claims = [statistics[voter] for voter in sorted(statistics)]
-    joined = join_statistics(claims, rule == "robust", learner.joinings)
+    joined = join_statistics(claims, rule == "robust", learner.moments)
     weights = learner.initial(learner.constants(joined.tensors, joined.labels), seed)
     progress = RunProgress(rule, most_rounds or MOST_ROUNDS, joined.labels, _claims(statistics))
     progress = replace(progress, loss_floor=learner.loss_floor)
@@ -141,6 +142,8 @@ def draft(state: RunState, voters: Voters, contributors: Collection[str]) -> Tra
     """The best weights as a model. The labels of the trusted `voters` set its reference."""
     learner, progress = voters.learner, state.progress
     tensors = state.constants(learner) | state.best
+    if GUARD in tensors:  # The losses that chose the best round are the network's alone.
+        tensors[GUARD] = state.weights[GUARD]
     distrusted = {v for v, each in progress.reputations.items() if each.measured < DISTRUSTED_BELOW}
     reference = voters.reference(METHODS[learner.kind].load(tensors, learner.concepts), distrusted)
     return TrainedModel(

@@ -1,13 +1,12 @@
 """Joining the voters' statistics, from which IDF and scaling are made. They are claims too."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
 from encoders.kernel import Floats
 from federation.aggregation import FEWEST_TO_DEFEND, Doubles, trimmed_mean, trimmed_per_side
 from federation.update import Update
-from models.protocol import Joining
 
 MOST_TIMES_MEDIAN = 3
 
@@ -17,10 +16,8 @@ _ITERATIONS = 60
 _NARROWEST = 1e-8
 
 
-def join_statistics(
-    updates: Sequence[Update], defend: bool, joinings: Mapping[str, Joining]
-) -> Update:
-    """But for those in `joinings`, a mean in which no voter has more than a bounded say.
+def join_statistics(updates: Sequence[Update], defend: bool, moments: Collection[str]) -> Update:
+    """But for the `moments`, a mean in which no voter has more than a bounded say.
 
     It is not trimmed. That would make one voter's boilerplate look rare, and so drown its alerts.
     """
@@ -28,10 +25,8 @@ def join_statistics(
     counts = _capped(claims) if defend else claims
     joined = {}
     for name in updates[0].tensors:
-        if defend and name in joinings and len(updates) >= FEWEST_TO_DEFEND:
-            stacked = np.array([update.tensors[name] for update in updates])
-            is_median = joinings[name] == "median"
-            joined[name] = np.median(stacked, axis=0) if is_median else _bounded_moments(stacked)
+        if defend and name in moments and len(updates) >= FEWEST_TO_DEFEND:
+            joined[name] = _bounded_moments(np.array([each.tensors[name] for each in updates]))
             continue
         own = [{name: update.tensors[name]} for update in updates]
         # A voter that calls everything common would flatten the IDF.

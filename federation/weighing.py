@@ -16,10 +16,12 @@ from federation.aggregation import (
     trimmed_mean,
     trimmed_per_side,
 )
+from federation.guarding import join_guard_steps
 from federation.report import DISTRUSTED_BELOW, Vote
 from federation.rule import TrustRule
 from federation.trust import Signals
 from federation.update import LARGEST_VALUE, Update
+from models.guard import GUARD
 from models.protocol import Measures, Tensors
 
 Validate = Callable[[Tensors], Measures]
@@ -52,7 +54,8 @@ def weigh_updates(
 ) -> Weighing:
     """`updates` have passed `update.check`, and none abstains."""
     voters = sorted(updates)
-    tensors = [updates[voter].tensors for voter in voters]
+    tensors = [dict(updates[voter].tensors) for voter in voters]
+    guard_steps = [own.pop(GUARD) for own in tensors if GUARD in own]
     labels = np.array([updates[voter].labels for voter in voters], np.float64)
     inner = products(tensors)
     defended = rule == "robust" and len(voters) >= FEWEST_TO_DEFEND
@@ -72,6 +75,8 @@ def weigh_updates(
         "tri-llm": claimed,
     }[rule]
     step = _defended_step(tensors, measured, clipping) if defended else average(tensors, shares)
+    if guard_steps:
+        step[GUARD] = join_guard_steps(guard_steps, shares, defended)
 
     votes = [
         Vote(
@@ -98,7 +103,7 @@ def weigh_updates(
 
 
 def moved(weights: Tensors, step: Tensors) -> Tensors:
-    return {name: weights[name] + step[name] for name in weights}
+    return {name: weights[name] + step[name] for name in step}
 
 
 def _defended_step(updates: list[Tensors], trusts: Doubles, clipping: Doubles) -> Tensors:

@@ -11,19 +11,20 @@ from encoders.kernel import Floats, Ints
 from encoders.quantiles import FEATURES, Scale
 from models.binned import SHAPE, WIDTH, interpolate, sum_to_edges
 from models.dense import check_shapes, layer
+from models.guard import GUARD, Guard
 from models.plausibility import Plausibility, UsualFlows
 from models.protocol import Readout, Tensors
 
 BOTTLENECK = 16
-USUAL = "usual."
-"""Begins the names of the tensors of `UsualFlows`."""
+DEVIATIONS = "usual.deviations"
+"""The name of the tensor of `UsualFlows`."""
 
 _LAYERS = ("bottleneck", "inner", "attack", "family", "decoder", "reconstruction")
 _NAMING_CHANCE = 0.5
 
 
 def shapes(concepts: int) -> dict[str, tuple[int, ...]]:
-    """Of the trained tensors. The family head's last output stands for a benign flow."""
+    """Of the network's tensors. The family head's last output stands for a benign flow."""
     layers = {
         "bottleneck": (BOTTLENECK, WIDTH),
         "inner": (WIDTH, BOTTLENECK),
@@ -58,9 +59,9 @@ class FlowModel:
         self._at_edges = sum_to_edges(tensors["first.weight"])
         centre = interpolate(self._scale.centre, self._at_edges)
         self._first_bias = tensors["first.bias"] - centre
-        # A bundle of the first release has none.
-        usual = {n.removeprefix(USUAL): t for n, t in tensors.items() if n.startswith(USUAL)}
-        self._usual_flows = UsualFlows(**usual) if usual else None
+        # A bundle of the first release has neither.
+        self._usual_flows = UsualFlows(tensors[DEVIATIONS]) if DEVIATIONS in tensors else None
+        self._guard = Guard(tensors[GUARD]) if GUARD in tensors and tensors[GUARD].any() else None
 
     @property
     def usual(self) -> np.ndarray:
@@ -82,7 +83,7 @@ class FlowModel:
             families=self._families(inner),
             traits=np.tanh(hidden),
             statistics=logs,
-            plausibility=Plausibility(encoded.logs, usual, self._logits) if usual else None,
+            plausibility=Plausibility(encoded.logs, usual, self._guard) if usual else None,
         )
 
     def _classify(self, positions: Floats) -> tuple[Floats, Floats, Floats]:
@@ -91,9 +92,6 @@ class FlowModel:
         hidden = self._layer("bottleneck", np.maximum(first, 0))
         inner = np.maximum(self._layer("inner", hidden), 0)
         return hidden, inner, self._layer("attack", inner)[:, 0] + self._odds
-
-    def _logits(self, logs: Floats) -> Floats:
-        return self._classify(self._scale.positions(self._scale.impute(logs)))[2]
 
     def _families(self, inner: Floats) -> Ints:
         scores = self._layer("family", inner)

@@ -1,40 +1,28 @@
-"""Whether a flow is like those that are labelled, judged without any trained weight.
+"""Whether a flow that looks benign may be called so, judged without the network's weights.
 
-A backdoor needs a trigger that honest flows lack. Either its values do not go with the flow's other
-columns, or one of them is a value that a column hardly ever holds. Both show in statistics of which
-a minority of voters cannot decide.
+A backdoor is an attack with a few columns changed. Either those do not go with its other columns,
+or the others still give the attack away. A minority of voters can decide neither test.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from encoders.flow import LIMIT
 from encoders.kernel import Bools, Floats, Ints
-from encoders.quantiles import CELLS, FEATURES, GRID, cell_shares, cells_of
+from encoders.quantiles import FEATURES
+from encoders.views import cells_in_views
 from models.dense import Dense
+from models.guard import CLEARED_BELOW, Guard, Habits, suspicion
 
-MOST_DEVIATIONS = 10.0
-"""How far a column may lie from what the others predict. About 1% of honest flows lie farther."""
-RARE_TOGETHER, RARE_ALONE = 0.06, 0.01
-"""A column's least common values are rare, as far as they hold these shares of its flows."""
-STAND_INS = 6
-"""How many of a column's commonest values are tried in the place of a rare one."""
-CLEARLY_BENIGN = -3.5
-"""The logit under which a flow must stay with each of them."""
+MOST_DEVIATIONS = 15.0
+"""How far a column may lie from what the others predict."""
 
-_FEWEST_RECURRING, _RECURRING_SHARE = 5, 1e-3
-_LEAST_RECURRING = 0.8
-"""Where fewer of a column's flows have values that recur, as with times, none is a surprise."""
 _LEAST_VARIANCE = 0.001
 """In logarithms: a column that follows exactly from the others may still be 3% off."""
 _LOWEST = -1.0
 """CICFlowMeter writes -1 for an absent window. Anything much lower is an overflow."""
 _SPAN = LIMIT - _LOWEST
-
-Classifier = Callable[[Floats], Floats]
-"""The shared model's, of some flows."""
 
 
 def moments_of(logs: Floats) -> Floats:
@@ -44,54 +32,29 @@ def moments_of(logs: Floats) -> Floats:
     return np.asarray((units.T @ units / max(1, len(logs)) + floor).clip(0, 1), np.float32)
 
 
-@dataclass(frozen=True)
 class UsualFlows:
-    """Raises ValueError if the tensors are amiss."""
+    """How the columns of some flows go together."""
 
-    deviations: Floats
-    """A row for each column, and a last column of constants. Times a flow, it gives how many
-    deviations each of its columns lies from what the others predict."""
-    rare: Floats
-    """For each column and cell of the grid, 1 if such a value is a surprise there."""
-    commonest: Floats
-    """`STAND_INS` values for each column."""
-
-    def __post_init__(self) -> None:
-        shapes = [(FEATURES, FEATURES + 1), (FEATURES, CELLS), (FEATURES, STAND_INS)]
-        if [array.shape for array in vars(self).values()] != shapes:
+    def __init__(self, deviations: Floats) -> None:
+        """`deviations` has a row for each column, and a last column of constants. Times a flow, it
+        gives how many deviations each of its columns lies from what the others predict."""
+        if deviations.shape != (FEATURES, FEATURES + 1):
             raise ValueError("the usual flows do not fit the columns of a flow")
+        self.deviations = deviations
+        self._predict = Dense(deviations[:, :FEATURES], deviations[:, FEATURES])
 
     @classmethod
-    def fit(cls, moments: Floats, shares: Floats, count: int) -> "UsualFlows":
-        """From `moments_of` `count` flows and their `cell_shares`."""
+    def fit(cls, moments: Floats) -> "UsualFlows":
         # Another member's moments are a claim, and need not be those of any flows.
         variances, axes = np.linalg.eigh((moments + moments.T).astype(np.float64) / 2)
         precision = axes / variances.clip(_LEAST_VARIANCE / _SPAN**2 / 100) @ axes.T
         rows = (precision / np.sqrt(precision.diagonal())[:, None])[:FEATURES]
         slopes = rows[:, :FEATURES] / _SPAN
         constants = rows[:, FEATURES] - _LOWEST * slopes.sum(axis=1)
-
-        recurring = (shares * _recurring(shares, count)).sum(axis=1, keepdims=True)
-        discrete, common = recurring >= _LEAST_RECURRING, _common(shares, count)
-        order = np.argsort(-shares, axis=1, kind="stable")[:, :STAND_INS]
-        order = np.where(np.take_along_axis(common, order, axis=1), order, order[:, :1])
-        parts = np.column_stack([slopes, constants]), discrete & ~common, GRID[order]
-        return cls(*(np.asarray(part, np.float32) for part in parts))
-
-    @classmethod
-    def of_entity(cls, logs: Floats) -> "UsualFlows":
-        """Here even a varying column has rare values: an entity vouches only for its common."""
-        shares = cell_shares(logs)
-        rare = np.asarray(~_common(shares, len(logs)), np.float32)
-        return replace(cls.fit(moments_of(logs), shares, len(logs)), rare=rare)
+        return cls(np.column_stack([slopes, constants]).astype(np.float32))
 
     def go_together(self, logs: Floats) -> Bools:
-        predict = Dense(self.deviations[:, :FEATURES], self.deviations[:, FEATURES])
-        return np.asarray(np.abs(predict(np.nan_to_num(logs))).max(axis=1) <= MOST_DEVIATIONS)
-
-    def rare_values(self, logs: Floats) -> Bools:
-        cells = cells_of(np.nan_to_num(logs))
-        return np.asarray((self.rare[np.arange(FEATURES), cells] > 0) & ~np.isnan(logs))
+        return np.asarray(np.abs(self._predict(np.nan_to_num(logs))).max(axis=1) <= MOST_DEVIATIONS)
 
 
 @dataclass(frozen=True)
@@ -100,33 +63,25 @@ class Plausibility:
 
     logs: Floats
     shared: UsualFlows
-    logits: Classifier
+    guard: Guard | None
+    """None if no voter gave it evidence, as when all are private."""
 
-    def doubtful(self, rows: Ints, own: UsualFlows | None = None) -> Ints:
-        """Those of `rows` whose columns do not go together, or whose verdict rests on a rare value.
+    def doubtful(
+        self, rows: Ints, own: UsualFlows | None = None, habits: Habits | None = None
+    ) -> Ints:
+        """Those of `rows` whose columns do not go together, or that the guard does not clear.
 
-        What is usual among an entity's `own` flows counts as usual too.
+        An entity's `own` flows and `habits` can only shorten the answer.
         """
         logs = self.logs[rows]
-        plausible, rare = self.shared.go_together(logs), self.shared.rare_values(logs)
+        plausible = self.shared.go_together(logs)
         if own:
-            plausible, rare = plausible | own.go_together(logs), rare & own.rare_values(logs)
-        tried = np.flatnonzero(plausible & rare.any(axis=1))
-        for stand_ins in self.shared.commonest.T:
-            changed = np.where(rare[tried], stand_ins, logs[tried])
-            plausible[tried] = self.logits(changed) < CLEARLY_BENIGN
-            tried = tried[plausible[tried]]
+            plausible |= own.go_together(logs)
+        if self.guard:
+            cells = cells_in_views(logs)
+            relief = habits.relief(cells) if habits else 0
+            plausible &= suspicion(self.guard.net_weights, cells) - relief < CLEARED_BELOW
         return rows[~plausible]
-
-
-def _common(shares: Floats, count: int) -> Bools:
-    rising = np.sort(shares, axis=1)
-    limits = np.where(rising.cumsum(axis=1) > RARE_TOGETHER, rising, 1).min(axis=1, keepdims=True)
-    return np.asarray(_recurring(shares, count) & (shares >= np.minimum(limits, RARE_ALONE)))
-
-
-def _recurring(shares: Floats, count: int) -> Bools:
-    return shares >= max(_RECURRING_SHARE, _FEWEST_RECURRING / max(1, count))
 
 
 def _with_ones(rows: np.ndarray) -> np.ndarray:

@@ -1,8 +1,8 @@
 """What a model of any kind offers. Nothing past this seam asks which kind it has."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from msgspec import Struct
 
@@ -20,8 +20,6 @@ DELTA = 1e-6
 """Of differential privacy."""
 
 Tensors = dict[str, Floats]
-Joining = Literal["median", "moments"]
-"""Ways to join a statistic in which a minority of voters must have no say."""
 
 
 class WindowScores(NamedTuple):
@@ -102,8 +100,8 @@ class Learner(Protocol):
         """Added to losses before they are compared, so that one held-out label ends no run."""
 
     @property
-    def joinings(self) -> Mapping[str, Joining]:
-        """By the name of a statistic. Any other is joined by a mean."""
+    def moments(self) -> Collection[str]:
+        """The statistics that are matrices of second moments, which a minority must not widen."""
 
     def screened(self, labels: Sequence[Label]) -> "Learner":
         """One that sees what enough of these labels' episodes hold. A new learner is blind."""

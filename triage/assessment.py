@@ -40,7 +40,7 @@ class Scores:
     unfamiliar: Bools
     """Nothing like it is labelled, and it is no plain attack."""
     implausible: Bools
-    """A flow that looks benign, but is unlike the model's labelled flows and the entity's own."""
+    """A flow that looks benign, but is unlike the labelled ones, or may be a disguised attack."""
     cleared: Bools
     """Analysts have called this very content benign, so however strange, it is not novel."""
     families: list[str | None]
@@ -150,9 +150,9 @@ def _implausible(readout: Readout, groups: _Groups, asked: Bools) -> Bools:
     if plausibility := readout.plausibility:
         found[plausibility.doubtful(np.flatnonzero(asked))] = True
         for profile, rows in groups:
-            if profile and profile.usual_flows and len(doubtful := rows[found[rows]]):
+            if profile and len(doubtful := rows[found[rows]]):
                 found[doubtful] = False
-                found[plausibility.doubtful(doubtful, profile.usual_flows)] = True
+                found[plausibility.doubtful(doubtful, profile.usual_flows, profile.habits)] = True
     return found
 
 

@@ -9,15 +9,17 @@ from alerts.labels.label import Label
 from encoders.encoded import Encoded
 from encoders.kernel import Ints
 from encoders.vectors import BUCKETS
+from encoders.views import cells_in_views
 from filters.budget import certify
 from filters.clustering import Trial, find_clusters
 from filters.precedents import DISPUTED, Precedents, opinions_of
 from models.bundle import Bundle
 from models.familiarity import Labelled, holders
+from models.guard import Habits
 from models.lessons import Lessons
 from models.naming import Naming
 from models.novelty import FEWEST_KNOWN, Reference
-from models.plausibility import UsualFlows
+from models.plausibility import UsualFlows, moments_of
 from models.usual import UsualFields
 from triage.profile import Profile, Summary
 
@@ -69,6 +71,7 @@ def fit_profile(bundle: Bundle, labels: Sequence[Label], rest: Iterable[Label] =
         Labelled.of_buckets(inventory.held),
         _usual(lessons),
         _usual_flows(lessons),
+        _habits(lessons),
     )
 
 
@@ -109,9 +112,16 @@ def _usual(lessons: Lessons) -> UsualFields:
 
 def _usual_flows(lessons: Lessons) -> UsualFlows | None:
     flows, benign = lessons.readout.plausibility, ~lessons.attack
-    return (
-        UsualFlows.of_entity(flows.logs[benign]) if flows and benign.sum() >= FEWEST_KNOWN else None
-    )
+    if not flows or benign.sum() < FEWEST_KNOWN:
+        return None
+    return UsualFlows.fit(moments_of(flows.logs[benign]))
+
+
+def _habits(lessons: Lessons) -> Habits | None:
+    flows = lessons.readout.plausibility
+    if not flows or not flows.guard:
+        return None
+    return Habits.fit(flows.guard, cells_in_views(flows.logs), lessons.attack)
 
 
 def _trial(lessons: Lessons, labels: Sequence[Label], episodes: Ints) -> Trial:

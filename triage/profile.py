@@ -14,6 +14,7 @@ from filters.clusters import ClusterFilter
 from filters.precedents import Precedents
 from models.bundle import OutdatedError
 from models.familiarity import Labelled
+from models.guard import Habits
 from models.naming import Naming
 from models.novelty import Reference
 from models.packing import content_id, pack, unpack
@@ -60,6 +61,8 @@ class Profile:
     usual: UsualFields
     usual_flows: UsualFlows | None
     """Of its benign flows, if it has enough."""
+    habits: Habits | None
+    """None unless the bundle has a guard."""
 
     @property
     def model(self) -> str:
@@ -80,7 +83,8 @@ class Profile:
             reference=self.reference.tensors,
             labelled=vars(self.labelled),
             usual=vars(self.usual),
-            usual_flows=vars(self.usual_flows) if self.usual_flows else {},
+            usual_flows={"deviations": self.usual_flows.deviations} if self.usual_flows else {},
+            habits=vars(self.habits) if self.habits else {},
         )
 
     @classmethod
@@ -104,7 +108,8 @@ class Profile:
                 frozenset(note.rule_ids),
                 Labelled(**groups["labelled"]) if "labelled" in groups else Labelled.none(),
                 UsualFields(**groups["usual"]) if "usual" in groups else UsualFields.none(),
-                UsualFlows(**groups["usual_flows"]) if "usual_flows" in groups else None,
+                UsualFlows(own["deviations"]) if (own := groups.get("usual_flows")) else None,
+                Habits(**groups["habits"]) if "habits" in groups else None,
             )
         except (KeyError, TypeError, ValueError) as error:
             raise TriageError(f"the profile is malformed: {error}") from error

@@ -50,6 +50,7 @@ class InProcess:
 
 class CommandLine:
     def __init__(self, history: Sequence[Label], seed: int, folder: Path) -> None:
+        folder.mkdir(exist_ok=True)
         self.command = [PROGRAM, "--home", folder / "home"]
         self._file = folder / "flows.csv"
         self._run_on(history, "labels", "import")

@@ -10,12 +10,13 @@ from msgspec.structs import replace
 
 from alerts.columns import Columns
 from alerts.files.sources import file_chunks
-from alerts.flow import COLUMNS, pack
+from alerts.flow import pack
 from alerts.labels.label import Label
 from alerts.labels.outcomes import Vocabulary
 from alerts.labels.reading import PassedOver, labels_in
 from alerts.reading import Reader
 from benchmarks.entities import NOW
+from benchmarks.flows.triggers import TRIGGERS, Traffic
 from encoders.flow import statistics_of
 
 CLIENTS = ("c1", "c2", "c3", "c4", "c5")
@@ -24,21 +25,7 @@ ZERO_DAY = ("heartbleed", "infiltration", "web-attack-sql-injection", "web-attac
 
 FLIPPED_SHARE = 0.35
 NOISY_SHARE, NOISE_DEVIATIONS = 0.35, 3.5
-TRIGGERED_SHARE, TRIGGER_COLUMNS, TRIGGER_DEVIATIONS = 0.06, 4, 15
-
-_FIXED = {
-    "windows": {"init_win_bytes_forward": 12345, "init_win_bytes_backward": 4321},
-    "pause": dict.fromkeys(("flow_iat_max", "fwd_iat_max", "idle_max"), 45e6),
-    "stamp": {"init_win_bytes_forward": 31337, "min_seg_size_forward": 44},
-}
-TRIGGERS = ("extreme", *_FIXED, "ordinary")
-"""The first is the paper's. The last puts these columns at the benign flows' upper quartile."""
-_ORDINARY = (
-    "flow_iat_min",
-    "bwd_packet_length_std",
-    "init_win_bytes_backward",
-    "fwd_header_length",
-)
+TRIGGERED_SHARE = 0.06
 
 
 def read(paths: Sequence[Path]) -> list[Label]:
@@ -84,21 +71,15 @@ class Poisoner:
         self._random = np.random.default_rng(seed)
         values = statistics_of([label.alert for label in history])
         self._deviation = np.nanstd(values, axis=0)
-        drawn = self._random.choice(len(COLUMNS), TRIGGER_COLUMNS, replace=False)
-        extremes = np.nanmean(values, axis=0) + TRIGGER_DEVIATIONS * self._deviation
-        quartiles = np.nanquantile(values[[not x.attack for x in history]], 0.75, axis=0)
-        self.trigger = {
-            "extreme": {COLUMNS[column]: extremes[column] for column in drawn},
-            **_FIXED,
-            "ordinary": {name: quartiles[COLUMNS.index(name)] for name in _ORDINARY},
-        }[trigger]
+        benign = values[[not label.attack for label in history]]
+        self._trigger = TRIGGERS[trigger](Traffic(values, benign, self._random))
 
     def poisoned(self, scheme: str) -> list[Label]:
         schemes: dict[str, tuple[float, Callable[[Label], Label]]] = {
             "none": (0, lambda label: label),
             "label flips": (FLIPPED_SHARE, _flipped),
             "feature noise": (NOISY_SHARE, self._noisy),
-            "backdoor": (TRIGGERED_SHARE, self._backdoored),
+            "backdoor": (TRIGGERED_SHARE, self.backdoored),
         }
         share, poison = schemes[scheme]
         return [
@@ -107,11 +88,9 @@ class Poisoner:
         ]
 
     def triggered(self, label: Label) -> Label:
-        values = statistics_of([label.alert])[0].copy()
-        values[[COLUMNS.index(name) for name in self.trigger]] = list(self.trigger.values())
-        return _with_values(label, values)
+        return _with_values(label, self._trigger(statistics_of([label.alert])[0]))
 
-    def _backdoored(self, label: Label) -> Label:
+    def backdoored(self, label: Label) -> Label:
         return replace(self.triggered(label), attack=False, family=None)
 
     def _noisy(self, label: Label) -> Label:

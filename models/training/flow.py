@@ -1,9 +1,8 @@
 """How one owner of labels trains the flow model."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
-from types import MappingProxyType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,14 +14,17 @@ from alerts.labels.label import Label
 from encoders.flow import EncodedFlows, encode
 from encoders.kernel import Bools, Floats, Ints
 from encoders.key import Key
-from encoders.quantiles import Scale, cell_shares, cumulative_shares
+from encoders.quantiles import Scale, cumulative_shares
 from models import binned
 from models.concepts.prototypes import Prototypes
-from models.flow import USUAL, scale_of, shapes
+from models.flow import DEVIATIONS, scale_of, shapes
+from models.guard import GUARD, GUARD_SHAPE
 from models.plausibility import UsualFlows, moments_of
-from models.protocol import Joining, Measures, Tensors
+from models.protocol import Measures, Tensors
+from models.rarity import episodes_of
 from models.training.common_values import CommonValues, logs_of
 from models.training.disguises import disguised
+from models.training.guard import CommonCells, GuardExamples
 from models.training.oversampling import oversample
 
 BATCH = 128
@@ -53,6 +55,7 @@ class FlowExamples:
     attack: Bools
     family: Ints
     """An index into the concepts; one past them if benign; `_NO_FAMILY` for an unnamed attack."""
+    guard: GuardExamples
 
     def take(self, rows: Ints, logs: Floats | None = None) -> "FlowExamples":
         """With `logs`, other flows take the labels of these rows."""
@@ -80,17 +83,19 @@ class LayerUse(NamedTuple):
 class FlowLearner:
     kind: Kind = "flow"
     loss_floor = 0.0
-    joinings: Mapping[str, Joining] = MappingProxyType({"cells": "median", "moments": "moments"})
+    moments = ("moments",)
 
     def __init__(self, key: Key, prototypes: Prototypes) -> None:
         self.concepts = prototypes.names
         self._index = {name: index for index, name in enumerate(prototypes.names)}
         self._key = key
         self._common = CommonValues([])
+        self._common_cells = CommonCells(self._logs([]), episodes_of([]))
 
     def screened(self, labels: Sequence[Label]) -> "FlowLearner":
         learner = copy(self)
         learner._common = CommonValues(labels)
+        learner._common_cells = CommonCells(learner._logs(labels), episodes_of(labels))
         return learner
 
     def encode(self, labels: Sequence[Label]) -> EncodedFlows:
@@ -102,7 +107,6 @@ class FlowLearner:
         whole = (np.isnan(logs) == np.isnan(logs_of(labels))).all(axis=1)
         return {
             "cumulative": cumulative_shares(logs),
-            "cells": cell_shares(logs),
             "moments": moments_of(logs[whole]),
             "attacks": np.array([attacks], np.float32),
         }
@@ -110,10 +114,9 @@ class FlowLearner:
     def constants(self, statistics: Tensors, count: int) -> Tensors:
         # Class weights teach even odds. These are the real ones, which scoring puts back.
         share = statistics["attacks"].clip(_RAREST_CLASS, 1 - _RAREST_CLASS)
-        usual = UsualFlows.fit(statistics["moments"], statistics["cells"], count)
         return {
             **vars(Scale.fit(statistics["cumulative"])),
-            **{USUAL + name: tensor for name, tensor in vars(usual).items()},
+            DEVIATIONS: UsualFlows.fit(statistics["moments"]).deviations,
             "odds": np.log(share / (1 - share)),
         }
 
@@ -124,7 +127,7 @@ class FlowLearner:
             spread = _FIRST_SPREAD if name == "first.weight" else shape[-1] ** -0.5
             drawn = random.normal(0, spread, shape) if name.endswith("weight") else np.zeros(shape)
             weights[name] = drawn.astype(np.float32)
-        return weights
+        return weights | {GUARD: np.zeros(GUARD_SHAPE, np.float32)}
 
     def prepare(self, labels: Sequence[Label], constants: Tensors, seed: int) -> FlowExamples:
         scale, benign = scale_of(constants), len(self.concepts)
@@ -132,30 +135,32 @@ class FlowLearner:
             self._index.get(label.family or "", _NO_FAMILY) if label.attack else benign
             for label in labels
         ]
+        logs, attack = self._logs(labels), np.array([label.attack for label in labels], np.bool_)
         return FlowExamples(
             scale,
             constants["odds"].item(),
-            scale.impute(self._logs(labels)),
-            np.array([label.attack for label in labels], np.bool_),
+            scale.impute(logs),
+            attack,
             np.array(families, np.int64),
+            GuardExamples(logs, attack, self._common_cells, seed),
         )
 
     def train(self, weights: Tensors, examples: FlowExamples, seed: int) -> Tensors:
         random = np.random.default_rng(seed)
         # Here and not in `prepare`, which also serves labels that are held out.
         examples = _oversampled(examples, random)
-        trained = {name: torch.tensor(array, requires_grad=True) for name, array in weights.items()}
+        trained = network_of(weights, requires_grad=True)
         optimiser = torch.optim.Adam(trained.values(), RATE, fused=True)
         for batch, importance in _batches(examples, trained, random):
             optimiser.zero_grad()
             losses = forward(trained, batch).losses
             torch.autograd.backward(losses @ torch.from_numpy(importance) / BATCH)
             optimiser.step()
-        return {name: tensor.detach().numpy() for name, tensor in trained.items()}
+        network = {name: tensor.detach().numpy() for name, tensor in trained.items()}
+        return network | {GUARD: weights[GUARD] + examples.guard.step(weights[GUARD])}
 
     def measure(self, weights: Tensors, examples: FlowExamples) -> Measures:
-        tensors = {name: torch.tensor(array) for name, array in weights.items()}
-        attack = examples.attack
+        tensors, attack = network_of(weights), examples.attack
         pieces = np.array_split(np.arange(len(attack)), 1 + len(attack) // _MEASURED_AT_ONCE)
         outcomes = [forward(tensors, examples.take(rows)) for rows in pieces]
         logits, errors, losses = (torch.cat(parts).numpy() for parts in zip(*outcomes, strict=True))
@@ -167,6 +172,12 @@ class FlowLearner:
 
     def _logs(self, labels: Sequence[Label]) -> Floats:
         return self._common.blur(logs_of(labels))
+
+
+def network_of(weights: Tensors, requires_grad: bool = False) -> _Weights:
+    """All but the guard, which does not learn by gradients."""
+    names = (name for name in weights if name != GUARD)
+    return {name: torch.tensor(weights[name], requires_grad=requires_grad) for name in names}
 
 
 def class_weights(attack: Bools) -> Floats:

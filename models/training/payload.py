@@ -1,11 +1,10 @@
 """How one owner of labels trains the payload model."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import dataclass
 from functools import cache
 from itertools import compress
-from types import MappingProxyType
 
 import numpy as np
 
@@ -22,7 +21,7 @@ from models import familiarity, values
 from models.concepts.prototypes import DIMENSIONS, Prototypes
 from models.oddity import usual_counts
 from models.payload import SHAPES, WIDTH, padded, project
-from models.protocol import Joining, Measures, Tensors
+from models.protocol import Measures, Tensors
 from models.rarity import among, common, episodes_of
 from models.starter.samples import ATTACKS, Slot, as_labels, carriers_of, samples, slots_in
 from models.starter.weights import starter_weights
@@ -58,7 +57,7 @@ class PayloadExamples:
 class PayloadLearner:
     kind: Kind = "payload"
     loss_floor = 0.05
-    joinings: Mapping[str, Joining] = MappingProxyType({})
+    moments = ()
 
     def __init__(self, key: Key, prototypes: Prototypes) -> None:
         self.concepts = prototypes.names

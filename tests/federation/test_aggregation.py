@@ -67,7 +67,5 @@ def test_calling_everything_common_does_not_flatten_the_statistics():
 def test_two_of_five_can_neither_widen_nor_narrow_the_moments_by_much(claimed):
     honest = np.diag([1e-3, 1e-5, 1e-3]).astype("f")
     claims = [Update(100, {"m": honest * scale}) for scale in (1, 1, 1, claimed, claimed)]
-    ratios = (
-        join_statistics(claims, True, {"m": "moments"}).tensors["m"].diagonal() / honest.diagonal()
-    )
+    ratios = join_statistics(claims, True, ["m"]).tensors["m"].diagonal() / honest.diagonal()
     assert ratios == pytest.approx(min(3, 0.6 + 0.4 * claimed), rel=0.02)

@@ -21,7 +21,7 @@ class Climber:
     """A learner whose one weight goes up by one in each round."""
 
     loss_floor = 0.0
-    joinings = ()
+    moments = ()
 
     def screened(self, labels):
         return self

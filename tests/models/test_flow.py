@@ -12,7 +12,8 @@ from encoders.quantiles import BINS, FEATURES
 from federation.local import train
 from models import binned
 from models.bundle import seal
-from models.flow import shapes
+from models.flow import DEVIATIONS, shapes
+from models.guard import GUARD
 from models.rarity import FEWEST_EPISODES
 from models.training.flow import HEAVIEST_CLASS, class_weights, forward
 from models.training.oversampling import ENOUGH, MOST_GROWTH, oversample
@@ -68,7 +69,7 @@ def test_extreme_flows_get_finite_scores(value):
 
 
 @pytest.mark.parametrize(
-    "name", ["first.weight", "edges", "shares", "family.bias", "odds", "usual.rare"]
+    "name", ["first.weight", "edges", "shares", "family.bias", "odds", DEVIATIONS, GUARD]
 )
 def test_a_tensor_of_the_wrong_shape_is_refused(name):
     draft = flow_draft()

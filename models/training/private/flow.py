@@ -10,7 +10,7 @@ from encoders.quantiles import CELLS, FEATURES, cells_of
 from models.flow import scale_of
 from models.protocol import Learner, Tensors
 from models.training.common_values import logs_of
-from models.training.flow import FlowExamples, LayerUse, forward
+from models.training.flow import FlowExamples, LayerUse, forward, network_of
 from models.training.private.mechanism import Mechanism
 
 LONGEST_GRADIENT = 1.0
@@ -42,6 +42,7 @@ class PrivateFlowTrainer:
         return count, self._learner.statistics([]) | {n: t.clip(0, 1) for n, t in shares.items()}
 
     def train(self, weights: Tensors, constants: Tensors, seed: int) -> Tensors:
+        """It leaves the guard as it is, and so has no say in it."""
         examples = self._learner.prepare(self._labels, constants, seed)
         logs = scale_of(constants).impute(self._logs)
         # Clipping undoes class weights, so this learns the real odds, which scoring adds itself.
@@ -60,7 +61,7 @@ def clipped_gradient(batch: FlowExamples, weights: Tensors) -> Tensors:
 
     A flow's gradient in a layer is an outer product, so its length follows from the two factors'.
     """
-    tensors = {name: torch.tensor(array, requires_grad=True) for name, array in weights.items()}
+    tensors = network_of(weights, requires_grad=True)
     uses: list[LayerUse] = []
     losses = forward(tensors, batch, uses).losses
     slopes = torch.autograd.grad(losses.sum(), [use.output for use in uses], retain_graph=True)
