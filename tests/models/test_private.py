@@ -7,6 +7,7 @@ from encoders.features import BLANK
 from models.concepts.prototypes import shipped
 from models.flow import shapes
 from models.folds import place
+from models.guard import GUARD
 from models.protocol import Spending
 from models.training.kinds import learner_for, private_trainer_for
 from models.training.private import flow, payload
@@ -67,4 +68,5 @@ def test_private_flow_statistics_and_weights_have_the_shared_form():
     constants = learner.constants(statistics, count)
     start = learner.initial(constants, 0)
     trained = trainer.train(start, constants, 0)
+    assert not trained.pop(GUARD).any()
     assert all(t.dtype == np.float32 and (t != start[n]).any() for n, t in trained.items())

@@ -24,6 +24,7 @@ TRIGGERS = {
     "extreme": {"idle_min": 3e9, "bwd_iat_std": 2e8},
     "ordinary": {name: BROWSING[name] for name in COLUMNS[::12]},
 }
+UNLIKE_ANY = dict.fromkeys(COLUMNS[5:], 777)
 
 
 def benign(labels):
@@ -45,7 +46,8 @@ def labels():
         for trigger in TRIGGERS.values()
         for label in flows(traffic, 60, entity, 3, **trigger)
     ]
-    own_habits = flows("browsing", 60, "bank", 3, active_max=5e9) + flows("backup", 60, "bank", 3)
+    own_habits = flows("browsing", 60, "bank", 3, active_max=5e9)
+    own_habits += flows("backup", 60, "bank", 3, **UNLIKE_ANY)
     return by_entity(history + benign(poison + own_habits))
 
 
@@ -114,5 +116,5 @@ def test_what_only_one_entity_has_labelled_is_familiar_only_there(engine):
 
 def test_the_guard_clears_an_entitys_own_traffic_only_there(draft, labels):
     engine = engine_of(blinded(draft), labels)
-    assert said(engine, "backup", 10, "newcomer") == {("abstain", "unfamiliar")}
-    assert calls(engine, "backup", 10, "bank") == {"benign"}
+    assert said(engine, "backup", 10, "newcomer", **UNLIKE_ANY) == {("abstain", "unfamiliar")}
+    assert calls(engine, "backup", 10, "bank", **UNLIKE_ANY) == {"benign"}
