@@ -59,11 +59,13 @@ def suspicion(net_weights: Floats, cells: Cells) -> Floats:
 
 @kernel
 def evidence_in_cells(errors: Floats, cells: Cells, counted: Bools) -> Floats:
-    """For each weight, the sum of the `errors` of the flows in its cells that are `counted`."""
+    """For each weight, the mean of the flows' `errors`, but 0 for those that are not in its
+    cells or not `counted` there."""
     sums = np.zeros(_BUCKETS, np.float32)
     for view in range(len(cells)):
         for row in range(len(errors)):
             sums[cells[view, row] % _BUCKETS] += errors[row] * counted[view, row]
+    sums /= max(1, len(errors))
     return sums
 
 
@@ -100,7 +102,7 @@ class Habits:
         for _ in range(_HABIT_ROUNDS):
             log_odds = suspicion(guard.net_weights - weights, benign)
             errors = chances(log_odds) * (log_odds >= CLEARED_BELOW)
-            weights += step_for(evidence_in_cells(errors / max(1, len(errors)), benign, counted))
+            weights += step_for(evidence_in_cells(errors, benign, counted))
         buckets = np.flatnonzero(weights)
         return cls(buckets.astype(np.uint32), weights[buckets])
 

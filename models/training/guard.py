@@ -57,10 +57,7 @@ class GuardExamples:
         missed = believed[originals] * chances(-suspicion(net_weights, disguises.cells))
         missed *= min(1, len(believed) / _FEWEST_ATTACKS)
         suspected = chances(suspicion(net_weights, benign.cells))
-        evidence = [
-            evidence_in_cells(errors / max(1, len(errors)), *flows)
-            for errors, flows in ((missed, disguises), (suspected, benign))
-        ]
+        evidence = evidence_in_cells(missed, *disguises), evidence_in_cells(suspected, *benign)
         return step_for(np.array(evidence))
 
     @cached_property
