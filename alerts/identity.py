@@ -22,8 +22,8 @@ TRACE_BYTES = 24
 _UNIQUE_ID_LENGTH = 32
 """An id this long is a hash or a UUID, which no other alert has."""
 
-_CHECK_BITS = 12
-_CHECK_MASK = (1 << _CHECK_BITS) - 1
+CHECK_BITS = 12
+CHECK_MASK = (1 << CHECK_BITS) - 1
 _pack = msgpack.Encoder().encode
 
 
@@ -44,7 +44,7 @@ def trace(alert: Alert) -> bytes:
     event = f"{alert.time} {details.rule_id} {details.src_ip} {details.dest_ip} {content}"
     checks = _check(content) if alert.content else 0
     for stated in (alert.time, details.rule_id, details.src_ip, details.host):
-        checks <<= _CHECK_BITS
+        checks <<= CHECK_BITS
         if stated:
             checks |= _check(crc32(stated.encode(errors="replace")))
     by_id = _hash(alert.id)
@@ -87,15 +87,15 @@ class Sought:
 def _agree(first: int, second: int) -> bool:
     """A check of 0 says that the record did not state that field."""
     while first and second:
-        one, other = first & _CHECK_MASK, second & _CHECK_MASK
+        one, other = first & CHECK_MASK, second & CHECK_MASK
         if one and other and one != other:
             return False
-        first, second = first >> _CHECK_BITS, second >> _CHECK_BITS
+        first, second = first >> CHECK_BITS, second >> CHECK_BITS
     return True
 
 
 def _check(checksum: int) -> int:
-    return checksum % _CHECK_MASK + 1
+    return checksum % CHECK_MASK + 1
 
 
 def _hash(text: str) -> bytes:

@@ -25,6 +25,7 @@ from service.runtime.live import Live
 from service.store import case_statistics, coverage
 from service.store.database import upsert
 from triage.verdict import Verdict
+from triage.verdicts import Verdicts
 
 ENTITIES = [f"e{number:02}" for number in range(100)]
 CASES = 100_000
@@ -69,7 +70,7 @@ def file_cases(context: Context, live: Live) -> None:
             verdict.case = _case_id(first + index // ALERTS_PER_CASE)
             verdict.incident = _incident_id(verdict, first + index // ALERTS_PER_CASE)
         with context.database.write() as connection:
-            record(context, connection, ScoredSummary.of(alerts, verdicts), at)
+            record(context, connection, ScoredSummary.of(Verdicts.of(alerts, verdicts)), at)
 
 
 def fill_coverage(context: Context) -> None:

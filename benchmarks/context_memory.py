@@ -37,7 +37,7 @@ def take(context: Context, live: Live, alerts: list[Alert]) -> None:
     live.sync()
     verdicts = live.score_stream(alerts)
     live.publish()
-    record_request(context, ScoredSummary.of(alerts, verdicts))
+    record_request(context, ScoredSummary.of(verdicts))
     shared_context.compact(context)
 
 

@@ -50,9 +50,13 @@ def judged(content=b"GET / HTTP/1.1", rule="1", minute=0, entity="e", **more):
     return alert, verdict
 
 
+def by_column(*pairs):
+    return Verdicts.of(*zip(*pairs, strict=True))
+
+
 def file(context, *pairs):
     """Record them as one batch. Returns the first one's case."""
-    record_request(context, ScoredSummary.of(*zip(*pairs, strict=True)))
+    record_request(context, ScoredSummary.of(by_column(*pairs)))
     return pairs[0][1].case
 
 

@@ -18,7 +18,7 @@ from service.results.coverage import Coverage
 from service.results.record import record_request
 from service.results.summary import ScoredSummary
 from triage.ocsf import finding
-from triage.verdict import Verdict
+from triage.verdicts import Verdicts
 
 router = APIRouter(prefix="/v1", tags=["scoring"])
 
@@ -46,10 +46,10 @@ async def score(
 
 def score_and_record(
     request: Request, alerts: Sequence[Alert], zds_parts: bool = False
-) -> list[Verdict]:
+) -> Verdicts:
     shared = request.app.state
-    verdicts: list[Verdict] = shared.live.score_stream(alerts, zds_parts)
-    summary = ScoredSummary.of(alerts, verdicts)
+    verdicts: Verdicts = shared.live.score_stream(alerts, zds_parts)
+    summary = ScoredSummary.of(verdicts)
     # Nothing is answered before it is stored: an alert closed without a trace could hide a miss.
     shared.live.publish()
     record_request(shared.context, summary)
@@ -62,7 +62,7 @@ def _score(request: Request, entity: str, body: bytes, as_ocsf: bool, zds_parts:
     now = shared.context.now()
     batch = shared.reader.body(body, entity, now)
     verdicts = score_and_record(request, batch.alerts, zds_parts)
-    shown = [finding(verdict, now) for verdict in verdicts] if as_ocsf else verdicts
+    shown = [finding(verdict, now) for verdict in verdicts] if as_ocsf else list(verdicts)
     return _encode({"verdicts": shown, "errors": batch.errors, "skipped": batch.skipped})
 
 

@@ -95,7 +95,7 @@ async def upload_alerts(
         columns.check_met()
         actions = Counter(dict.fromkeys(get_args(Action), 0))
         for batch in batches():
-            actions.update(verdict.action for verdict in score_and_record(request, batch.alerts))
+            actions.update(score_and_record(request, batch.alerts).action.rows())
         summary.actions = dict(actions)
         return summary
 

@@ -9,8 +9,8 @@ from sqlalchemy import Connection
 from service.store import case_statistics, cases
 from service.store.case_statistics import CaseCounts
 from service.store.coverage import HOUR
-from triage.cases.batch import CaseUpdate
 from triage.cases.case import Lane
+from triage.cases.update import CaseUpdate
 
 _FAIR_SHARE = 10
 """Past the hour's limit, a rule and a source may each still have begun this many cases."""
@@ -67,7 +67,7 @@ class _Shares:
 
 
 def _of(update: CaseUpdate) -> list[object]:
-    details = update.worst.unpack().alert.details
+    details = update.worst.kept.alert.details
     return _keys(update.lane, update.suspicious, details.rule_id, details.src_ip)
 
 

@@ -12,10 +12,11 @@ from alerts.errors import TriageError
 from service.cases import examples, recording
 from service.cases.recording import Decided, DecisionWriter, Resolution
 from service.runtime.context import Context
-from service.store import cases, decisions, entities, incidents
+from service.store import cases, decisions, entities, links
 from service.store.decisions import Decision
 from service.store.errors import ConflictError
 from triage.cases.case import Case, Outcome
+from triage.cases.incident import Link
 
 MOST_CASES = 500
 
@@ -101,9 +102,11 @@ def _decide(
                 answers[entity] = answer
                 continue
             writer = DecisionWriter(context, connection, entity, said, actor)
-            for choice in choices.values():
-                case = cases.get(connection, entity, choice.id)
-                _decide_case(connection, writer, case, choice, said.outcome)
+            found = [cases.get(connection, entity, case_id) for case_id in choices]
+            pending = links.pending(connection, found)
+            for case in found:
+                choice = choices[case.id]
+                _decide_case(connection, writer, case, pending[case.id], choice, said.outcome)
             answers[entity] = writer.finish()
     return answers
 
@@ -116,7 +119,12 @@ def _distinct(choices: Sequence[CaseChoice]) -> dict[str, CaseChoice]:
 
 
 def _decide_case(
-    connection: Connection, writer: DecisionWriter, case: Case, choice: CaseChoice, outcome: Outcome
+    connection: Connection,
+    writer: DecisionWriter,
+    case: Case,
+    pending: list[Link],
+    choice: CaseChoice,
+    outcome: Outcome,
 ) -> None:
     if outcome == "duplicate" and case.lane == "audit":
         raise ConflictError(f"the case {case.id} is an audit draw, which must get a label")
@@ -129,10 +137,9 @@ def _decide_case(
         attacked = any(example.outcome == "attack" for example in case.uncovered())
         case.outcome = "attack" if attacked else outcome
         case.cover(seen)
-        pending = incidents.links_of_case(connection, case, pending=True)
         settled = [link for link in pending if link.newest <= seen]
         if before.covered == case.count:
-            settled = [one for one in incidents.links_of_case(connection, case, 1) if one.outcome]
+            settled = [one for one in links.of_case(connection, case, 1) if one.outcome]
         if case.status == "open" and not case.waiting():
             examples.refill(connection, case, chosen)
     writer.add(case, before, chosen, settled, case.outcome or outcome)

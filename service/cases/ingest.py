@@ -1,93 +1,83 @@
 """Files scored alerts under their cases and incidents, within the limits on both."""
 
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable
 from datetime import datetime
 
 from sqlalchemy import Connection
 
-from service.cases import admission, events, occurrences
-from service.cases.events import QueueEvent
-from service.cases.occurrences import Filed
+from service.cases import admission
+from service.cases.occurrences import OccurrenceFiler
 from service.config.cases import CaseSettings
 from service.incidents.ingest import IncidentFiler
-from service.store import bulk, case_statistics, cases, queue_changes
+from service.store import bulk, case_statistics, cases, outbox, queue_changes
 from service.store.case_statistics import CaseCounts
 from triage.cases import tags
-from triage.cases.batch import CaseBatch, CaseUpdate
 from triage.cases.case import Case
-from triage.cases.grouping import begin, join, seconds
+from triage.cases.grouping import begin, join
+from triage.cases.update import CaseUpdate, CaseUpdates
 
 _CASES_AT_ONCE = 128
 """Enough to make statements few. More would leave the cache: a case lists many addresses."""
 
 
-def file(connection: Connection, limits: CaseSettings, batch: CaseBatch, now: datetime) -> None:
-    moment, updates = now.timestamp(), batch.by_case
-    counts = _lags(updates, moment)
+def file(connection: Connection, limits: CaseSettings, updates: CaseUpdates, now: datetime) -> None:
+    moment = now.timestamp()
+    counts = {update.entity: CaseCounts() for update in updates.cases}
+    for entity, time in updates.oldest.items():
+        counts[entity].lag = max(0.0, moment - time)
     cases.hold(connection, counts)
-    filer = _CaseFiler(connection, batch, IncidentFiler(connection, limits, batch, moment), moment)
-    new = []
-    for ids in bulk.in_parts(list(updates), _CASES_AT_ONCE):
-        found = cases.load(connection, ids)
-        new += [updates[case_id] for case_id in ids if case_id not in found]
-        filer.add(list(found.values()))
+    filer, new = _CaseFiler(connection, limits, updates, moment), []
+    for part in bulk.in_parts(updates.cases, _CASES_AT_ONCE):
+        found = cases.load(connection, [update.case for update in part])
+        new += [update for update in part if update.case not in found]
+        filer.add((found[update.case], update) for update in part if update.case in found)
     if new:
         admitted = admission.admit(connection, new, limits.cases_per_hour, counts, now)
         for part in bulk.in_parts(admitted, _CASES_AT_ONCE):
-            filer.add([begin(update, moment) for update in part])
+            filer.add((begin(update, moment), update) for update in part)
     case_statistics.add(connection, counts, now)
     filer.finish(now)
 
 
 class _CaseFiler:
     def __init__(
-        self, connection: Connection, batch: CaseBatch, incidents: IncidentFiler, now: float
+        self, connection: Connection, limits: CaseSettings, updates: CaseUpdates, now: float
     ) -> None:
-        self._connection, self._updates = connection, batch.by_case
-        self._incidents, self._now = incidents, now
-        self._events: list[QueueEvent] = []
+        self._connection, self._occurrences, self._now = connection, updates.occurrences, now
+        self._incidents = incidents = IncidentFiler(connection, limits, updates, now)
+        first_of_link = incidents.entering & incidents.housed
+        self._timelines = OccurrenceFiler(connection, updates.occurrences, first_of_link, now)
+        self._escalated: dict[str, set[str]] = defaultdict(set)
+        """By entity, the open escalated cases that got alerts outside any incident."""
         self._changed: set[str] = set()
 
-    def add(self, found: Sequence[Case]) -> None:
-        examples, new_tags, filed = [], {}, []
-        for case in found:
-            update = self._updates[case.id]
-            count, version, was_open = case.count, case.version, case.status == "open"
-            joined = join(case, update, self._incidents.linked(case.id), self._now)
+    def add(self, pairs: Iterable[tuple[Case, CaseUpdate]]) -> None:
+        grown, examples, new_tags, filed = [], [], {}, []
+        for case, update in pairs:
+            count, version = case.count, case.version
+            joined = join(case, update, self._occurrences, self._incidents.entering, self._now)
             if case.count == count:
                 continue
-            new_links = self._incidents.add(case, update, joined.news)
-            filed.append(Filed(update, count, new_links))
+            in_incidents = self._incidents.add(case, update, joined.news)
+            grown.append(case)
+            filed.append((update, count))
             examples += [(case.id, slot, alert) for slot, alert in joined.examples.items()]
             new_tags[case.id] = tags.lines(joined.tags)
             if case.version != version:
                 self._changed.add(case.entity)
-            if case.escalated and case.status == "open":
-                self._tell("case_grew" if was_open else "case_escalated", case, update, new_links)
-        cases.save(self._connection, found, new_tags)
+            if not in_incidents and case.escalated and case.status == "open":
+                self._escalated[case.entity].add(case.id)
+        cases.save(self._connection, grown, new_tags)
         cases.save_examples(self._connection, examples)
-        if filed:
-            occurrences.file(self._connection, filed, self._now)
+        self._timelines.add(filed)
 
     def finish(self, now: datetime) -> None:
-        told = self._incidents.finish()
-        changed = self._changed | self._incidents.changed_entities
-        queue_changes.count(self._connection, changed, by_people=False)
-        events.publish(self._connection, told + self._events, now)
-
-    def _tell(
-        self, kind: events.EventKind, case: Case, update: CaseUpdate, new_links: set[str]
-    ) -> None:
-        named = {key[-1] for key in update.occurrences}
-        outside = [None] if named.difference(self._incidents.linked(case.id)) else []
-        self._events += events.of_case_in(kind, case, [*new_links, *outside] or [case.incident])
-
-
-def _lags(updates: Mapping[str, CaseUpdate], now: float) -> dict[str, CaseCounts]:
-    """Alerts come about in order, so each case's first is enough to find the oldest."""
-    counts = {update.entity: CaseCounts() for update in updates.values()}
-    for update in updates.values():
-        if time := next(iter(update.occurrences.values())).first:
-            own = counts[update.entity]
-            own.lag = max(own.lag or 0.0, now - seconds(time, now))
-    return counts
+        grown, changed = self._incidents.finish()
+        queue_changes.count(self._connection, self._changed | changed, by_people=False)
+        still_open = defaultdict(set)
+        for incident in grown:
+            if incident.status == "open":
+                still_open[incident.entity].add(incident.id)
+        outbox.add(self._connection, "incident", still_open, now)
+        outbox.add(self._connection, "case", self._escalated, now)

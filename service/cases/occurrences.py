@@ -1,84 +1,117 @@
 """Files a batch's alerts by case, hour and parties, as far as there is room."""
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
-from functools import cache, partial
 from typing import Any, NamedTuple
 
+import numpy as np
 from sqlalchemy import Connection
 
+from encoders.kernel import Bools
 from service.store import occurrences
 from service.store.occurrences import HOUR
 from triage.cases import tags
-from triage.cases.batch import ALWAYS_KEPT, CaseUpdate
 from triage.cases.case import MOST_ADDRESSES
-from triage.cases.grouping import seconds
+from triage.cases.sampling import NOT_KEPT
+from triage.cases.summing import spelt
+from triage.cases.update import Candidate, CaseUpdate, Occurrences, pack
 
 MOST_PER_HOUR = 5_000
 """Of one entity. One case may have `MOST_ADDRESSES` of them, and always `ALWAYS_KEPT`."""
+ALWAYS_KEPT = 20
 
 
-class Filed(NamedTuple):
-    update: CaseUpdate
-    count_before: int
-    new_links: set[str]
-    """The incidents that had no alert of the case. There is always room for their first."""
+class _Repeats(NamedTuple):
+    """An occurrence that has kept an alert."""
+
+    hour: int
+    parties: list[str | None]
+    incident: str | None
+    first_of_link: bool
+    alerts: int
+    first: float
+    last: float
+    worst: Candidate
 
 
-def file(connection: Connection, filed: Sequence[Filed], now: float) -> None:
-    hour_of = cache(partial(_hour, now=now))
-    kept = [
-        (one, occurrences.key_of(one.update.case, hour_of(key[0]), *key[1:]), key, own, own.worst)
-        for one in filed
-        for key, own in one.update.occurrences.items()
-        if own.worst
-    ]
-    stored = occurrences.existing(connection, [key for one, key, *_ in kept if one.count_before])
-    ids = [one.update.case for one in filed if one.count_before]
-    room = _Room(connection, ids, {hour_of(key[0]) for _, _, key, _, _ in kept})
-    added: list[tuple[Any, ...]] = []
-    grown, worse = [], []
-    for (update, before, new_links), key, (text, *parties, incident), repeats, worst in kept:
-        times = seconds(repeats.first, now), seconds(repeats.last, now)
-        if held := stored.get((key, update.case)):
-            grown.append((held[0], repeats.count, *times))
-            if worst.urgency > held[1]:
-                worse.append((held[0], before + worst.number, worst))
-        elif room.take(update, hour_of(text)) or incident in new_links:
-            new_links.discard(incident or "")
-            where = (update.entity, update.case, key, hour_of(text), *parties, incident, False)
-            urgent = (before + worst.number, worst.urgency, worst.reason)
-            found_by = tags.of_parties(*parties)
-            added.append((*where, *times, now, repeats.count, *urgent, found_by, worst.packed))
-    occurrences.add(connection, added)
-    occurrences.grow(connection, grown)
-    occurrences.replace_alerts(connection, worse)
-
-
-def _hour(text: str, now: float) -> int:
-    return int(seconds(text and f"{text}:00Z", now) // HOUR)
-
-
-class _Room:
-    """It counts what is stored only when asked, which most batches never do."""
-
-    def __init__(self, connection: Connection, ids: list[str], hours: Collection[int]) -> None:
-        self._connection, self._unread, self._hours = connection, ids, hours
-        self._of_case: dict[tuple[str, int], int] = {}
+class OccurrenceFiler:
+    def __init__(
+        self, connection: Connection, batch: Occurrences, first_of_link: Bools, now: float
+    ) -> None:
+        """There is always room for a case's first in an incident, which `first_of_link` flags."""
+        self._connection, self._now = connection, now
+        places = np.flatnonzero(batch.rows["worst"] != NOT_KEPT)
+        rows = batch.rows.take(places)
+        hours = (rows["first"] // HOUR).astype(np.int64).tolist()
+        every = map(
+            _Repeats,
+            *(hours, batch.parties[places].tolist(), spelt(rows["incident"])),
+            first_of_link[places].tolist(),
+            *(rows[name].tolist() for name in ("count", "first", "last")),
+            map(batch.candidates.__getitem__, rows["worst"].tolist()),
+        )
+        self._by_case: dict[int, list[_Repeats]] = defaultdict(list)
+        """By where the case's occurrences start."""
+        for place, repeats in zip(places.tolist(), every, strict=True):
+            self._by_case[place - repeats.worst.occurrence].append(repeats)
         self._of_entity: dict[tuple[str, int], int] = {}
+        """How many are stored, by entity and hour."""
 
-    def take(self, update: CaseUpdate, hour: int) -> bool:
-        if self._unread:
-            self._of_case = occurrences.by_case_and_hour(
-                self._connection, self._unread, self._hours
+    def add(self, filed: Sequence[tuple[CaseUpdate, int]]) -> None:
+        """Each update comes with the count that its case had before it."""
+        kept = [
+            (
+                update,
+                before,
+                occurrences.key_of(update.case, own.hour, *own.parties, own.incident),
+                own,
             )
-            self._unread = []
-        taken = self._of_case.get((update.case, hour), 0)
+            for update, before in filed
+            for own in self._by_case[update.rows.start]
+        ]
+        stored = occurrences.existing(self._connection, [key for _, old, key, _ in kept if old])
+        new, grown, worse = [], [], []
+        for update, before, key, own in kept:
+            if held := stored.get((key, update.case)):
+                grown.append((held[0], own.alerts, own.first, own.last))
+                if own.worst.urgency > held[1]:
+                    worse.append((held[0], before + own.worst.number, own.worst))
+            else:
+                new.append((update, before, key, own))
+        self._add_new(new)
+        occurrences.grow(self._connection, grown)
+        occurrences.replace_alerts(self._connection, worse)
+
+    def _add_new(self, new: Sequence[tuple[CaseUpdate, int, int, _Repeats]]) -> None:
+        old = {update.case for update, before, *_ in new if before}
+        of_case = self._counts(old, {own.hour for *_, own in new})
+        added: list[tuple[Any, ...]] = []
+        linked = set()
+        for update, before, key, own in new:
+            link = (update.case, own.incident)
+            if self._take(of_case, update, own.hour) or (own.first_of_link and link not in linked):
+                linked.add(link)
+                where = (update.entity, update.case, key, own.hour, *own.parties, own.incident)
+                worst, when = own.worst, (own.first, own.last, self._now)
+                urgent = (before + worst.number, worst.urgency, worst.reason)
+                found_by = tags.of_parties(*own.parties)
+                added.append(
+                    (*where, False, *when, own.alerts, *urgent, found_by, pack(worst.kept))
+                )
+        occurrences.add(self._connection, added)
+
+    def _counts(self, ids: Collection[str], hours: Collection[int]) -> dict[tuple[str, int], int]:
+        return occurrences.by_case_and_hour(self._connection, ids, hours) if ids else {}
+
+    def _take(self, of_case: dict[tuple[str, int], int], update: CaseUpdate, hour: int) -> bool:
+        """Whether there is room for one more. An entity's are counted only once a case has many."""
+        taken, key = of_case.get((update.case, hour), 0), (update.entity, hour)
         if taken >= ALWAYS_KEPT:
-            key = (update.entity, hour)
             if key not in self._of_entity:
                 self._of_entity[key] = occurrences.in_hour(self._connection, *key)
             if taken >= MOST_ADDRESSES or self._of_entity[key] >= MOST_PER_HOUR:
                 return False
+        if key in self._of_entity:
             self._of_entity[key] += 1
-        self._of_case[update.case, hour] = taken + 1
+        of_case[update.case, hour] = taken + 1
         return True

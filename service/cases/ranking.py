@@ -18,12 +18,13 @@ from service.store import (
     cases,
     entities,
     incidents,
+    links,
     occurrences,
     queue_changes,
 )
 from service.store.incidents import IncidentSearch
-from triage.cases.batch import pack
 from triage.cases.case import Opinion, urgency_of
+from triage.cases.update import pack
 from triage.engine import Engine
 from triage.verdict import Verdict
 
@@ -101,17 +102,17 @@ def _rank_incidents(context: Context, engine: Engine, entity: str, ids: Sequence
     with context.database.write() as connection:
         cases.hold(connection, [entity])
         occurrences.revise(connection, revised)
-        keys = {(entity, name) for name in ids}
-        links, held = incidents.links_of(connection, keys), incidents.load(connection, keys)
-        for link in links:
+        linked = links.of_incidents(connection, entity, ids)
+        held = incidents.load(connection, {(entity, name) for name in ids})
+        for link in linked:
             link.urgency = urgencies.get((link.incident, link.case_id), link.urgency)
         for incident in held:
-            own_links = (link.urgency for link in links if link.incident == incident.id)
+            own_links = (link.urgency for link in linked if link.incident == incident.id)
             incident.risk = max(own_links, default=incident.risk)
             # Another alert of a case may now be its most urgent, and so be the one shown.
             incident.version += 1
         incidents.save(connection, held)
-        incidents.save_links(connection, links)
+        links.save(connection, linked)
 
 
 def _score(context: Context, engine: Engine, alerts: list[Alert]) -> list[Verdict]:

@@ -17,7 +17,7 @@ from service.entities import closing
 from service.incidents import status
 from service.labels.imports import store_labels
 from service.runtime.context import Context
-from service.store import audit_log, cases, decisions, entities, incidents, labels, misses
+from service.store import audit_log, cases, decisions, entities, labels, links, misses
 from service.store.case_forms import Reversal
 from service.store.database import lock
 from service.store.decisions import Decision
@@ -123,9 +123,9 @@ class DecisionWriter:
         outcome: Outcome,
     ) -> None:
         """`examples` become labels. The `settled` links stop waiting, with this outcome."""
-        said, links = self._said, {}
+        said, was = self._said, {}
         for link in settled:
-            links[link.incident] = (link.pending, link.outcome)
+            was[link.incident] = (link.pending, link.outcome)
             case.open_incidents -= link.pending
             link.pending, link.outcome = False, outcome
             self._links.append(link)
@@ -144,14 +144,12 @@ class DecisionWriter:
             cases=1,
         )
         self._cases[case.id] = case
-        self._parts.append((part, Reversal(progress, links, made, replaced)))
+        self._parts.append((part, Reversal(progress, was, made, replaced)))
         if examples or case.covered != before.covered:
             left = case.status == "decided" and case.lane != "close" and before.waiting_since
             told = self._told(before.waiting_since if left else None)
             audited = case.lane == "audit" and "audit" in case.reasons
-            self._events.append(
-                events.of_case("decided", case, self._incident, would_close=audited, **told)
-            )
+            self._events.append(events.of_case(case, self._incident, would_close=audited, **told))
 
     def finish(self) -> Decided:
         connection, entity, said = self._connection, self._entity, self._said
@@ -159,11 +157,11 @@ class DecisionWriter:
         for part, (_, reversal) in zip(parts, self._parts, strict=True):
             decisions.add(connection, part, reversal)
         cases.save(connection, self._cases.values())
-        incidents.save_links(connection, self._links)
+        links.save(connection, self._links)
         touched = {link.incident for link in self._links}
         for incident, was_open in status.restate(connection, entity, touched):
             told = self._told(incident.opened if was_open else None) | {"outcome": incident.outcome}
-            self._events.append(events.of_incident("decided", incident, **told))
+            self._events.append(events.of_incident(incident, **told))
         about = f"incident {self._incident}" if self._incident else listed(list(self._cases))
         summary = f"{said.id}: {said.outcome} on {about}. {said.comment}"
         audit_log.add(connection, self._now, self._actor, "decide", entity, summary.strip())
@@ -194,8 +192,7 @@ class DecisionWriter:
 
     def _told(self, since: float | None) -> dict[str, Any]:
         waited = None if since is None else max(self._now.timestamp() - since, 0.0)
-        said = {"outcome": self._said.outcome, "decision": self._said.id}
-        return said | {"actor": self._actor, "waited": waited}
+        return {"outcome": self._said.outcome, "decision": self._said.id, "waited": waited}
 
     def _label(self, case: Case, alert: Alert) -> Label:
         """An audit draw is a fair sample. It takes no ticket, so that a scan stays one episode."""

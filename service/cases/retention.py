@@ -12,6 +12,7 @@ from service.store import (
     comments,
     decisions,
     incidents,
+    links,
     misses,
     occurrences,
 )
@@ -26,7 +27,9 @@ def prune_cases(
 ) -> None:
     cases.hold(connection, [entity])
     lost = CaseCounts()
-    lost.counts["dropped"] = cases.prune(connection, entity, before, limits.max_cases)
+    dropped = cases.prune(connection, entity, before, limits.max_cases)
+    lost.counts["dropped"] = list(dropped.values()).count("open")
+    links.drop_cases(connection, entity, dropped)
     _drop_incidents(connection, entity, before, limits.max_cases)
     most = max(_OCCURRENCES_PER_CASE * limits.max_cases, occurrences.MOST_OF_A_CASE)
     occurrences.prune(connection, entity, before, most)
@@ -40,9 +43,9 @@ def prune_cases(
 def _drop_incidents(connection: Connection, entity: str, before: datetime, most: int) -> None:
     """A case that waited behind one of them takes its own place in the queue."""
     ids = incidents.expendable(connection, entity, before, most)
-    links = incidents.links_of(connection, {(entity, name) for name in ids})
-    held = cases.load(connection, list({link.case_id for link in links}))
-    for link in links:
+    linked = links.of_incidents(connection, entity, ids)
+    held = cases.load(connection, list({link.case_id for link in linked}))
+    for link in linked:
         case = held[link.case_id]
         case.open_incidents -= link.pending
         case.outside += link.pending

@@ -8,7 +8,15 @@ from service.cases import examples
 from service.cases.team import MOST_COMMENTS
 from service.cases.views import CaseView, ExampleView, case_view, example_view, preview
 from service.runtime.context import Context
-from service.store import case_search, cases, comments, decisions, entities, incidents, occurrences
+from service.store import (
+    case_search,
+    cases,
+    comments,
+    decisions,
+    entities,
+    links,
+    occurrences,
+)
 from service.store.case_search import CaseSearch, Order
 from service.store.comments import Comment
 from service.store.decisions import Decision
@@ -87,13 +95,13 @@ def detail(
             shown = examples.usual(connection, case)
         history = decisions.latest(connection, _HISTORY, entity=entity, case_id=case.id)
         written = comments.latest(connection, MOST_COMMENTS, entity=entity, case_id=case.id)
-        links = [] if case.blind else incidents.links_of_case(connection, case, _HISTORY)
+        linked = [] if case.blind else links.of_case(connection, case, _HISTORY)
     return CaseDetail(
         **vars(case_view(case, MOST_ADDRESSES)),
         examples=tuple(example_view(one, case.blind) for one in shown),
         decisions=tuple(part for part in history if not (case.blind and part.incident)),
         comments=tuple(written),
-        incidents=tuple(link.incident for link in links),
+        incidents=tuple(link.incident for link in linked),
     )
 
 

@@ -14,7 +14,7 @@ from service.cases import events, recording
 from service.incidents import status
 from service.labels.imports import store_labels
 from service.runtime.context import Context
-from service.store import audit_log, cases, decisions, incidents, labels
+from service.store import audit_log, cases, decisions, labels, links
 from service.store.case_forms import Reversal
 from service.store.decisions import Decision
 from service.store.errors import ConflictError, NotFoundError
@@ -60,8 +60,7 @@ def _undo_parts(
     context: Context, connection: Connection, parts: list[Decision], actor: str
 ) -> None:
     entity, decision_id, now = parts[0].entity, parts[0].id, context.now()
-    by = {"actor": actor, "decision": decision_id}
-    keys = {(entity, part.incident) for part in parts if part.incident}
+    ids = {part.incident for part in parts if part.incident}
     reversals = []
     for part in parts:
         [last] = decisions.latest(connection, 1, entity=entity, case_id=part.case_id, undone=None)
@@ -70,26 +69,26 @@ def _undo_parts(
                 f"the case {part.case_id} has a later decision; undo {last.id} first"
             )
         reversals.append(decisions.undo(connection, part, actor, now))
-        keys |= {(entity, incident) for incident in reversals[-1].links}
-    links = {(link.case_id, link.incident): link for link in incidents.links_of(connection, keys)}
+        ids.update(reversals[-1].links)
+    linked = {(k.case_id, k.incident): k for k in links.of_incidents(connection, entity, ids)}
     held, told = cases.load(connection, [part.case_id for part in parts]), []
     for part, reversal in zip(parts, reversals, strict=True):
-        _restore(held[part.case_id], reversal, links)
-        told.append(events.of_case("undone", held[part.case_id], part.incident, **by))
+        _restore(held[part.case_id], reversal, linked)
+        told.append(events.of_case(held[part.case_id], part.incident, decision=decision_id))
     cases.save(connection, held.values())
-    incidents.save_links(connection, links.values())
-    for incident, _ in status.restate(connection, entity, {name for _, name in keys}):
-        told.append(events.of_incident("undone", incident, **by))
+    links.save(connection, linked.values())
+    for incident, _ in status.restate(connection, entity, ids):
+        told.append(events.of_incident(incident, decision=decision_id))
     _take_back_labels(context, connection, reversals, actor)
     summary = f"{decision_id}: {recording.listed([part.case_id for part in parts])}"
     audit_log.add(connection, now, actor, "undo", entity, summary)
     events.publish(connection, told, now)
 
 
-def _restore(case: Case, reversal: Reversal, links: dict[tuple[str, str], Link]) -> None:
+def _restore(case: Case, reversal: Reversal, linked: dict[tuple[str, str], Link]) -> None:
     case.restore(reversal.progress)
     for incident, (was_pending, outcome) in reversal.links.items():
-        if link := links.get((case.id, incident)):
+        if link := linked.get((case.id, incident)):
             case.open_incidents += was_pending and not link.pending
             link.pending, link.outcome = link.pending or was_pending, outcome
 

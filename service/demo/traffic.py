@@ -88,5 +88,5 @@ class AlertStream:
         verdicts = self._live.score_stream(alerts)
         self._live.publish()
         with self._context.database.write() as connection:
-            record(self._context, connection, ScoredSummary.of(alerts, verdicts), at)
+            record(self._context, connection, ScoredSummary.of(verdicts), at)
         return list(zip(sorts, verdicts, strict=True))

@@ -149,7 +149,7 @@ class Turn:
 
     def _send(self, ticket: Ticket) -> None:
         dispatch = self._dispatch(ticket)
-        if dispatch.gist == ticket.gist and not ticket.draft:
+        if dispatch is None:
             return self._change(ticket, due=None, touched=self._context.now())
         self._renew()
         # An update must not count as shown to someone who had already closed the ticket.
@@ -167,19 +167,21 @@ class Turn:
         checked = now if watched else None
         return self._record(ticket, dispatch, sent=now, checked=checked, **receipt._asdict())
 
-    def _dispatch(self, ticket: Ticket) -> _Dispatch:
+    def _dispatch(self, ticket: Ticket) -> _Dispatch | None:
+        """None if nothing has changed that is worth an update."""
         if ticket.draft:
             return msgspec.json.decode(ticket.draft, type=_Dispatch)
         with self._context.database.read() as connection:
             subjects = tickets.subjects_of(connection, ticket.id)
             found = matters.of_subjects(connection, ticket.entity, subjects)
-        console = console_url(self._context.settings)
-        return _Dispatch(
-            notice.compose(ticket, found, console, self._context.now()),
-            [matter.as_shown(ticket.id) for matter in found],
             # A chat cannot attach an update to its first message, so it gets only the weighty.
-            notice.gist(found, only_rules=self._destination.kind == "apprise"),
-        )
+            gist = notice.gist(found, only_rules=self._destination.kind == "apprise")
+            if gist == ticket.gist:
+                return None
+            parts = matters.parts_of(connection, ticket.entity, found)
+        console = console_url(self._context.settings)
+        composed = notice.compose(ticket, found, parts, console, self._context.now())
+        return _Dispatch(composed, [matter.as_shown(ticket) for matter in found], gist)
 
     def _record(self, ticket: Ticket, dispatch: _Dispatch, **columns: Any) -> None:
         now = self._context.now()

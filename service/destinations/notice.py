@@ -1,7 +1,7 @@
 """What a destination is told. Nothing here comes from an alert's content or names its user."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from datetime import datetime
 from hashlib import blake2b
 from typing import Literal
@@ -9,7 +9,7 @@ from typing import Literal
 from msgspec import Struct
 
 from alerts.alert import Severity
-from service.destinations.matters import CasePart, Matter
+from service.destinations.matters import CasePart, Matter, rules_of
 from service.store.tickets import Ticket, TicketEvent
 from triage.cases.case import Outcome
 from triage.cases.incident import SEVERITIES
@@ -51,15 +51,16 @@ class Notice(Struct, frozen=True):
     cases: list[CaseSummary] = []
 
 
-def compose(ticket: Ticket, matters: Sequence[Matter], console: str, now: datetime) -> Notice:
+def compose(
+    ticket: Ticket,
+    matters: Sequence[Matter],
+    parts: Sequence[CasePart],
+    console: str,
+    now: datetime,
+) -> Notice:
     """The ticket's next notice. `console` is the URL at which people open the console."""
-    page = _entity_page(console, ticket.entity)
-    by_case = defaultdict(list)
-    for matter in matters:
-        for part in matter.parts:
-            by_case[part.case.id].append(part)
-    cases = [_summary(parts, page) for parts in by_case.values()]
-    listed, alerts = _most_telling(cases), sum(case.alerts for case in cases)
+    page, alerts = _entity_page(console, ticket.entity), sum(part.alerts for part in parts)
+    listed = [_summary(part, page) for part in _most_telling(parts)]
     link, incident = page, None
     if matters and ticket.event != "digest":
         first = matters[0]
@@ -70,12 +71,12 @@ def compose(ticket: Ticket, matters: Sequence[Matter], console: str, now: dateti
         event="update" if ticket.sent else ticket.event,
         entity=ticket.entity,
         time=now,
-        summary=f"{ticket.entity}: {_headline(ticket, listed, len(cases), alerts)}",
+        summary=f"{ticket.entity}: {_headline(ticket, listed, len(parts), alerts)}",
         link=link,
         ticket=ticket.id,
         incident=incident,
         alerts=alerts,
-        case_count=len(cases),
+        case_count=len(parts),
         cases=listed,
     )
 
@@ -85,16 +86,9 @@ def trial(notice_id: str, entity: str, console: str, now: datetime) -> Notice:
     return Notice(notice_id, "test", entity, now, summary, _entity_page(console, entity), notice_id)
 
 
-def gist(matters: Iterable[Matter], only_rules: bool) -> str:
+def gist(matters: Sequence[Matter], only_rules: bool) -> str:
     """Changes when an update is worth sending: not with each alert, but when they have doubled."""
-    facts: set[str] = set()
-    for matter in matters:
-        if only_rules:
-            facts.update(repr(part.case.rule_id or part.case.rule_name) for part in matter.parts)
-        else:
-            news = sorted(matter.signals.items()) if matter.is_incident else matter.version
-            state = (matter.open, matter.outcome, matter.alerts.bit_length())
-            facts.add(repr((matter.id, news, state)))
+    facts = map(repr, rules_of(matters)) if only_rules else map(_state, matters)
     return blake2b("".join(sorted(facts)).encode(errors="replace"), digest_size=8).hexdigest()
 
 
@@ -127,46 +121,53 @@ def _entity_page(console: str, entity: str) -> str:
     return f"{console.rstrip('/')}/#/entities/{entity}"
 
 
-def _most_telling(cases: Sequence[CaseSummary]) -> list[CaseSummary]:
+def _state(matter: Matter) -> str:
+    signals = matter.signalling
+    news = blake2b(signals["case"].tobytes() + signals["urgency"].tobytes()).hexdigest()
+    state = (matter.open, matter.outcome, matter.alerts.bit_length())
+    return repr((matter.id, news if matter.is_incident else matter.version, state))
+
+
+def _most_telling(parts: Sequence[CasePart]) -> list[CasePart]:
     """The riskiest case of each rule comes first, so that a flood of one rule hides no other."""
     earlier: Counter[str | None] = Counter()
     places: dict[str, tuple[int, int]] = {}
-    for case in sorted(cases, key=_weight, reverse=True):
-        rule = case.rule_id or case.rule_name
-        places[case.id] = (earlier[rule], len(places))
+    for part in sorted(parts, key=_weight, reverse=True):
+        rule = part.case.rule_id or part.case.rule_name
+        places[part.case.id] = (earlier[rule], len(places))
         earlier[rule] += 1
-    return sorted(cases, key=lambda case: places[case.id])[:MOST_CASES]
+    return sorted(parts, key=lambda part: places[part.case.id])[:MOST_CASES]
 
 
-def _weight(case: CaseSummary) -> tuple[float, int, int, str]:
+def _weight(part: CasePart) -> tuple[float, int, int, str]:
     """Without a model there is no risk, and the sensor's severity must do."""
-    return case.risk or 0, SEVERITIES.index(case.severity), case.alerts, case.id
+    return _risk(part) or 0, SEVERITIES.index(part.case.severity), part.alerts, part.case.id
 
 
-def _summary(parts: Sequence[CasePart], page: str) -> CaseSummary:
-    case, outcomes = parts[0].case, {part.outcome for part in parts}
+def _risk(part: CasePart) -> float | None:
+    return None if part.risk is None or part.case.blind else round(part.risk, 3)
+
+
+def _summary(part: CasePart, page: str) -> CaseSummary:
+    case = part.case
     # Every alert has a best-fitting family, which says nothing of one that looks harmless.
     family = case.opinion.family if case.suspicious and not case.blind else None
-    risks = [round(part.risk, 3) for part in parts if part.risk is not None and not case.blind]
     return CaseSummary(
         id=case.id,
         rule_id=case.rule_id and one_line(case.rule_id),
         rule_name=case.rule_name and one_line(case.rule_name),
         severity=case.severity,
         family=family and one_line(family),
-        risk=max(risks, default=None),
-        alerts=sum(part.alerts for part in parts),
-        sources=_busiest(part.sources for part in parts),
-        destinations=_busiest(part.destinations for part in parts),
-        outcome=outcomes.pop() if len(outcomes) == 1 else None,
+        risk=_risk(part),
+        alerts=part.alerts,
+        sources=_busiest(part.sources),
+        destinations=_busiest(part.destinations),
+        outcome=next(iter(part.outcomes)) if len(part.outcomes) == 1 else None,
         link=f"{page}/cases/{case.id}",
     )
 
 
-def _busiest(each: Iterable[Counter[str]]) -> list[str]:
-    counts: Counter[str] = Counter()
-    for more in each:
-        counts.update(more)
+def _busiest(counts: Counter[str]) -> list[str]:
     return [one_line(name, 64) for name, _ in counts.most_common(MOST_ADDRESSES)]
 
 

@@ -86,7 +86,7 @@ def may_decide(matter: Matter, shown: TicketSubject, outcome: Outcome) -> bool:
         return False
     if not matter.is_incident:
         # An audit draw's label counts toward the miss budget, so only the console may give it.
-        case = matter.parts[0].case
+        case = matter.cases[matter.id]
         return case.lane != "audit" and case.covered < shown.alerts
     if matter.version == shown.version:
         return True

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from service.runtime.context import Context
-from service.store import cases, destinations, entities, incidents, tickets
+from service.store import cases, destinations, entities, links, tickets
 from service.store.destinations import DestinationKind
 from service.store.tickets import TicketEvent
 
@@ -31,8 +31,8 @@ def latest(
         kinds = {each.id: each.kind for each in destinations.every(connection, entity=entity)}
         about = [incident] if incident else None
         if case and not incident:
-            links = incidents.links_of_case(connection, cases.get(connection, entity, case), limit)
-            about = [case, *(link.incident for link in links)]
+            linked = links.of_case(connection, cases.get(connection, entity, case), limit)
+            about = [case, *(link.incident for link in linked)]
         found = tickets.latest(connection, entity, limit, about)
     return [
         TicketView(

@@ -12,7 +12,7 @@ from service.cases.decisions import CaseId, Number, stale
 from service.cases.recording import Decided, DecisionWriter, Resolution
 from service.incidents import timeline
 from service.runtime.context import Context
-from service.store import cases, decisions, incidents, occurrences
+from service.store import cases, decisions, incidents, links, occurrences
 from service.store.errors import ConflictError
 from triage.cases.case import Case, Outcome
 from triage.cases.incident import Link, Occurrence
@@ -46,18 +46,18 @@ def decide_incident(
         if request.version not in (None, incident.version):
             history = decisions.latest(connection, 1, entity=entity, incident=incident_id)
             raise stale(f"the incident {incident_id}", history)
-        links = incidents.links_of(connection, {(entity, incident_id)})
-        if not links:
+        linked = links.of_incidents(connection, entity, [incident_id])
+        if not linked:
             raise ConflictError(f"the cases of the incident {incident_id} have all expired")
-        held = cases.load(connection, [link.case_id for link in links])
+        held = cases.load(connection, [link.case_id for link in linked])
         found, _ = occurrences.of_incident(connection, entity, incident_id, timeline.MOST_ENTRIES)
-        shown = timeline.shown(found, links, held)
-        chosen = shown if request.examples is None else _named(connection, links, held, request)
+        shown = timeline.shown(found, linked, held)
+        chosen = shown if request.examples is None else _named(connection, linked, held, request)
         labelled = _alerts(connection, chosen)
         left_out = {one.case_id for one in shown} - labelled.keys()
 
         writer = DecisionWriter(context, connection, entity, request, actor, incident_id)
-        for link in _concerned(links, labelled):
+        for link in _concerned(linked, labelled):
             case, own = held[link.case_id], labelled.get(link.case_id, {})
             before = case.progress()
             if link.case_id in left_out:
@@ -68,21 +68,21 @@ def decide_incident(
         return writer.finish()
 
 
-def _concerned(links: Sequence[Link], labelled: Collection[str]) -> Sequence[Link]:
+def _concerned(linked: Sequence[Link], labelled: Collection[str]) -> Sequence[Link]:
     """Those that wait. Once none does, the decision replaces what was said of the others."""
-    waiting = [link for link in links if link.pending]
-    asked = waiting or [link for link in links if link.outcome] or links[:1]
+    waiting = [link for link in linked if link.pending]
+    asked = waiting or [link for link in linked if link.outcome] or linked[:1]
     ids = {*labelled, *(link.case_id for link in asked)}
-    return [link for link in links if link.case_id in ids]
+    return [link for link in linked if link.case_id in ids]
 
 
 def _named(
     connection: Connection,
-    links: Sequence[Link],
+    linked: Sequence[Link],
     held: Mapping[str, Case],
     request: IncidentDecisionRequest,
 ) -> list[Occurrence]:
-    entity, incident = links[0].entity, links[0].incident
+    entity, incident = linked[0].entity, linked[0].incident
     numbers = defaultdict(set)
     for choice in request.examples or ():
         numbers[choice.case].add(choice.number)

@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 from sqlalchemy import Connection
 
-from service.store import incidents, state
+from service.store import incidents, links, state
 from triage.cases.case import DISMISSALS, Outcome
 from triage.cases.incident import Incident
 
@@ -18,13 +18,13 @@ def restate(
 ) -> list[tuple[Incident, bool]]:
     """Call it after saving links. Returns each that changed state, and whether it was open."""
     keys = {(entity, name) for name in ids}
-    links = defaultdict(list)
-    for link in incidents.links_of(connection, keys):
-        links[link.incident].append(link)
+    linked = defaultdict(list)
+    for link in links.of_incidents(connection, entity, ids):
+        linked[link.incident].append(link)
     found, changed = incidents.load(connection, keys), []
     for incident in found:
         before, was_released = (incident.status, incident.outcome), _is_released(incident)
-        own = links[incident.id]
+        own = linked[incident.id]
         incident.version += 1
         incident.status = "open" if any(link.pending for link in own) else "decided"
         outcomes = {link.outcome for link in own}

@@ -9,13 +9,13 @@ from alerts.alert import Severity
 from service.cases.team import MOST_COMMENTS
 from service.cases.views import ExampleView, alert_view, moment, preview
 from service.runtime.context import Context
-from service.store import cases, comments, decisions, incidents, occurrences
+from service.store import cases, comments, decisions, incidents, links, occurrences
 from service.store.comments import Comment
 from service.store.decisions import Decision
 from service.store.incidents import IncidentOrder, IncidentSearch
-from triage.cases.batch import KeptAlert
 from triage.cases.case import Case, Lane, Outcome
 from triage.cases.incident import BYSTANDERS, Incident, Link, Occurrence
+from triage.cases.update import KeptAlert
 from triage.verdict import Reason, Trigger
 
 MOST_ENTRIES = 500
@@ -118,7 +118,7 @@ def find(
 def detail(context: Context, entity: str, incident_id: str) -> IncidentDetail:
     with context.database.read() as connection:
         incident = incidents.get(connection, entity, incident_id)
-        links = incidents.links_of(connection, {(entity, incident_id)})
+        linked = links.of_incidents(connection, entity, [incident_id])
         found, total = occurrences.of_incident(connection, entity, incident_id, MOST_ENTRIES)
         held = cases.load(connection, list({one.case_id for one in found}))
         kept = occurrences.alerts(connection, found)
@@ -128,7 +128,7 @@ def detail(context: Context, entity: str, incident_id: str) -> IncidentDetail:
     outcomes = {(p.case_id, number): p.outcome for p in standing for number in p.examples}
     examples = [
         _example(one, kept[one.position], outcomes.get((one.case_id, one.number)))
-        for one in shown(found, links, held)
+        for one in shown(found, linked, held)
     ]
     in_order = sorted(found, key=lambda one: (one.first_alert, one.position))
     entries = [_entry(one, held[one.case_id], kept[one.position]) for one in in_order]
@@ -144,15 +144,15 @@ def detail(context: Context, entity: str, incident_id: str) -> IncidentDetail:
 
 
 def shown(
-    found: Sequence[Occurrence], links: Sequence[Link], held: Mapping[str, Case]
+    found: Sequence[Occurrence], linked: Sequence[Link], held: Mapping[str, Case]
 ) -> list[Occurrence]:
     """The most urgent alert of each case that waits, or, once none does, that was decided.
 
     Closed alerts, and noise that only the incident kept open, are on the timeline but not here:
     calling the incident an attack says nothing of them. An audit draw is decided by itself.
     """
-    asked = {link.case_id for link in links if link.pending}
-    asked = asked or {link.case_id for link in links if link.outcome}
+    asked = {link.case_id for link in linked if link.pending}
+    asked = asked or {link.case_id for link in linked if link.outcome}
     first: dict[str, Occurrence] = {}
     for one in found:
         reviewed = held[one.case_id].lane in ("escalate", "review")

@@ -19,7 +19,7 @@ from service.results.record import record_request
 from service.results.summary import ScoredSummary
 from service.runtime.context import Context
 from service.runtime.live import Live
-from service.store import cases, entities, incidents
+from service.store import cases, entities, links
 from triage.evaluation.replay.report import ReplayReport
 from triage.evaluation.replay.scorecard import Scorecard, replay_report
 
@@ -91,7 +91,7 @@ class Replay:
             self._live.sync()
             verdicts = self._live.score_stream(alerts)
             self._live.publish()
-            record_request(self._context, ScoredSummary.of(alerts, verdicts))
+            record_request(self._context, ScoredSummary.of(verdicts))
             for label, verdict in zip(batch.values(), verdicts, strict=True):
                 self._cards[verdict.entity].count(label, verdict)
 
@@ -114,12 +114,13 @@ class Replay:
         items = items_of(page)
         card.look(items, page.incidents_total, page.total - page.incidents_total)
         with self._context.database.read() as connection:
-            for case in cases.load(connection, list(card.undecided)).values():
+            held = cases.load(connection, list(card.undecided)).values()
+            pending = links.pending(connection, held)
+            for case in held:
                 if case.status == "decided":
                     card.covered(case, self._now)
                 else:
-                    links = incidents.links_of_case(connection, case, pending=True)
-                    card.rank(case, [link.incident for link in links], items, page.total)
+                    card.rank(case, [link.incident for link in pending[case.id]], items, page.total)
         return page.total
 
     def _run_jobs(self, daily: bool) -> None:

@@ -1,24 +1,25 @@
-"""All that is kept of scored alerts, summed up while they are still in the cache."""
+"""All that is kept of scored alerts, summed up by column while they are still in the cache."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
-from operator import attrgetter
+from typing import Any
 
-from alerts.alert import Alert
-from alerts.identity import trace
+import numpy as np
+
+from encoders.columns import Column, distinct_rows
+from encoders.kernel import Ints
+from service.results.traces import traces
 from service.store.coverage import CoverageKey
 from service.store.reports import RuleVerdict
 from triage.cases.batch import CaseBatch
-from triage.verdict import Verdict
-
-_counted = attrgetter(
-    "verdict", "entity", "alert.rule_id", "alert.rule_name", "action", "reason", "audit"
-)
+from triage.verdicts import Verdicts
 
 
 @dataclass
 class ScoredSummary:
+    cases: CaseBatch = field(default_factory=CaseBatch)
+    by_sensor_rule: Counter[RuleVerdict] = field(default_factory=Counter)
     outcomes: Counter[CoverageKey] = field(default_factory=Counter)
     zds: dict[str, float] = field(default_factory=lambda: defaultdict(float))
     """The sum, by entity."""
@@ -29,49 +30,79 @@ class ScoredSummary:
     known: Counter[tuple[str, str, bool]] = field(default_factory=Counter)
     """Known alerts by entity, pattern, and whether they closed or only would have."""
     rule_hits: Counter[str] = field(default_factory=Counter)
-    cases: CaseBatch = field(default_factory=CaseBatch)
-    by_sensor_rule: Counter[RuleVerdict] = field(default_factory=Counter)
 
     @classmethod
-    def of(cls, alerts: Sequence[Alert], verdicts: Sequence[Verdict]) -> "ScoredSummary":
+    def of(cls, verdicts: Verdicts) -> "ScoredSummary":
         summary = cls()
-        summary.add(alerts, verdicts)
+        summary.add(verdicts)
         return summary
 
     @property
     def entities(self) -> set[str]:
         return {*self.zds, *(entity for entity, _ in self.closed)}
 
-    def add(self, alerts: Sequence[Alert], verdicts: Sequence[Verdict]) -> None:
-        self.cases.add(alerts, verdicts)
-        for key, count in Counter(map(_counted, verdicts)).items():
-            call, entity, _, _, action, reason, _ = key
-            self.outcomes[entity, call, action, reason] += count
-            self.by_sensor_rule[key[1:]] += count
-        for alert, verdict in zip(alerts, verdicts, strict=True):
-            self.zds[alert.entity] += verdict.zds or 0.0
-            if verdict.reason == "known" and verdict.pattern:
-                self.known[alert.entity, verdict.pattern, verdict.action == "close"] += 1
-            if verdict.rule:
-                self.rule_hits[verdict.rule] += 1
-        self.add_closed(alerts, verdicts)
+    def add(self, verdicts: Verdicts) -> None:
+        if not len(verdicts):
+            return
+        alerts, judgement = verdicts.alerts, verdicts.judgement
+        self.cases.add(verdicts)
+        audit = Column([False, True], verdicts.audit.astype(np.int64))
+        for (entity, said), count in _counts(alerts.entity, judgement):
+            self.outcomes[entity, *said] += count
+        ruled = _counts(alerts.entity, alerts.rule_id, alerts.rule_name, judgement, audit)
+        for (entity, rule_id, name, (_, action, reason), drawn), count in ruled:
+            self.by_sensor_rule[entity, rule_id, name, action, reason, drawn] += count
+        sums = np.bincount(alerts.entity.places, np.fmax(verdicts.zds, 0))
+        for entity, total in zip(alerts.entity.values, sums.tolist(), strict=True):
+            self.zds[entity] += total
+        if any(verdicts.rule.values):
+            self.rule_hits.update({rule: n for (rule,), n in _counts(verdicts.rule) if rule})
+        if any(said.reason == "known" for said in judgement.values):
+            self._add_known(verdicts)
+        self.add_closed(verdicts)
 
-    def add_closed(self, alerts: Sequence[Alert], verdicts: Sequence[Verdict]) -> None:
+    def add_closed(self, verdicts: Verdicts) -> None:
         """Enough for alerts that were counted before: they may have closed only this time."""
-        for alert, verdict in zip(alerts, verdicts, strict=True):
-            if verdict.action == "close" or verdict.reason == "audit":
-                self.closed[alert.entity, verdict.action != "close"] += trace(alert)
+        judgement, alerts = verdicts.judgement, verdicts.alerts
+        closed = judgement.each(lambda said: said.action == "close", np.bool_)
+        audited = judgement.each(lambda said: said.reason == "audit", np.bool_) & ~closed
+        for drawn, chosen in ((False, closed), (True, audited)):
+            if len(rows := np.flatnonzero(chosen)):
+                packed, (entities, owners) = traces(alerts, rows), alerts.entity.take(rows)
+                for owner, entity in enumerate(entities):
+                    self.closed[entity, drawn] += packed[owners == owner].tobytes()
 
     def without(self, gone: Collection[str]) -> "ScoredSummary":
-        """An entity's rules go when it does, so their hits need no sorting out."""
+        """An entity's rules go when it does, so their hits need no sorting out. Nor do `cases`,
+        which are left out when they are summed."""
         if not gone:
             return self
         return ScoredSummary(
+            self.cases,
+            Counter({key: n for key, n in self.by_sensor_rule.items() if key[0] not in gone}),
             Counter({key: count for key, count in self.outcomes.items() if key[0] not in gone}),
             {entity: total for entity, total in self.zds.items() if entity not in gone},
             {key: held for key, held in self.closed.items() if key[0] not in gone},
             Counter({key: count for key, count in self.known.items() if key[0] not in gone}),
             self.rule_hits,
-            self.cases.without(gone),
-            Counter({key: n for key, n in self.by_sensor_rule.items() if key[0] not in gone}),
         )
+
+    def _add_known(self, verdicts: Verdicts) -> None:
+        known = verdicts.judgement.each(lambda said: said.reason == "known", np.bool_)
+        rows = np.flatnonzero(known & (verdicts.pattern != 0))
+        ids, places = np.unique(verdicts.pattern[rows], return_inverse=True)
+        patterns = Column([f"{each:016x}" for each in ids.tolist()], places)
+        entities, actions = verdicts.alerts.entity.take(rows), verdicts.action.take(rows)
+        for (entity, pattern, action), count in _counts(entities, patterns, actions):
+            self.known[entity, pattern, action == "close"] += count
+
+
+def _counts(*columns: Column[Any]) -> Iterator[tuple[tuple[Any, ...], int]]:
+    """Each combination of values that the rows hold, and how many hold it."""
+    firsts, groups = distinct_rows(*(column.places for column in columns))
+    keys = zip(*(_values(column, firsts) for column in columns), strict=True)
+    return zip(keys, np.bincount(groups).tolist(), strict=True)
+
+
+def _values(column: Column[Any], rows: Ints) -> Iterator[Any]:
+    return map(column.values.__getitem__, column.places[rows].tolist())

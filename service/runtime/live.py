@@ -10,6 +10,7 @@ import structlog
 
 from alerts.alert import Alert, Kind
 from alerts.errors import TriageError
+from encoders.alert_columns import AlertColumns
 from models.bundle import Bundle
 from service.runtime.context import Context
 from service.runtime.shared_context import SharedContext
@@ -66,11 +67,12 @@ class Live:
         may_close = self._may_close()
         return self.engine.score_columns(alerts, self._context.now(), may_close, zds_parts, context)
 
-    def score_stream(self, alerts: Sequence[Alert], zds_parts: bool = False) -> list[Verdict]:
+    def score_stream(self, alerts: Sequence[Alert], zds_parts: bool = False) -> Verdicts:
         """In the context that all processes share. Call `publish` before the verdicts count."""
-        current = self.confirmed and self._shared.catch_up({alert.entity for alert in alerts})
-        may_close = current and self._may_close()
-        return self.engine.score(alerts, self._context.now(), may_close, zds_parts, self._shared)
+        columns = AlertColumns.of(alerts)
+        current = self.confirmed and self._shared.catch_up(columns.entity.values)
+        may_close, now = current and self._may_close(), self._context.now()
+        return self.engine.score_columns(columns, now, may_close, zds_parts, self._shared)
 
     def publish(self) -> None:
         """Store the context of all that `score_stream` has scored, or raise."""

@@ -9,8 +9,8 @@ from sqlalchemy import Connection, select
 
 from alerts.alert import Severity
 from service.store import cases as store
+from service.store import links
 from service.store.cases import cases
-from service.store.incidents import links
 from service.store.substrings import holds_any
 from triage.cases import tags
 from triage.cases.case import Case, CaseStatus, Lane
@@ -60,7 +60,7 @@ class CaseSearch:
 def find(
     connection: Connection, search: CaseSearch, order: Order, limit: int, offset: int = 0
 ) -> list[Case]:
-    query = select(cases.c.id).where(*_conditions(search))
+    query = select(cases.c.id).where(*_conditions(connection, search))
     query = query.order_by(*map(sql.desc, _ORDERS[order]), cases.c.id).limit(limit).offset(offset)
     ids = connection.scalars(query).all()
     found = store.load(connection, ids)
@@ -68,11 +68,11 @@ def find(
 
 
 def count(connection: Connection, search: CaseSearch) -> int:
-    query = select(sql.func.count()).select_from(cases).where(*_conditions(search))
+    query = select(sql.func.count()).select_from(cases).where(*_conditions(connection, search))
     return connection.execute(query).scalar_one()
 
 
-def _conditions(search: CaseSearch) -> Iterator[sql.ColumnElement[bool]]:
+def _conditions(connection: Connection, search: CaseSearch) -> Iterator[sql.ColumnElement[bool]]:
     for column in ("entity", "status", "lane", "rule_id", "folded", "investigating"):
         if (value := getattr(search, column)) is not None:
             yield cases.c[column] == value
@@ -91,7 +91,10 @@ def _conditions(search: CaseSearch) -> Iterator[sql.ColumnElement[bool]]:
         named = cases.c.rule_name.icontains(search.rule, autoescape=True)
         yield (cases.c.rule_id == search.rule) | named
     if search.incident:
-        yield cases.c.id.in_(select(links.c.case_id).filter_by(incident=search.incident))
+        among = (search.entity,) if search.entity else search.among
+        ids = links.case_ids(connection, search.incident, among)
+        # They go into the statement's text, since there may be more than it has room to bind.
+        yield cases.c.id.in_(sql.bindparam("linked", ids, sql.Text, literal_execute=True))
     yield from _by_tags(search)
 
 

@@ -14,7 +14,7 @@ from service.store.case_forms import pack_case, unpack_case
 from service.store.database import lock
 from service.store.errors import NotFoundError
 from service.store.schema import AnyText, entity_column, metadata
-from triage.cases.case import Case, Lane
+from triage.cases.case import Case, CaseStatus, Lane
 from triage.cases.incident import SEVERITIES
 
 cases = Table(
@@ -144,15 +144,17 @@ def open_by_lane(connection: Connection, names: Collection[str]) -> Iterator[tup
     return ((entity, lane, number) for entity, _, lane, number in connection.execute(chosen))
 
 
-def prune(connection: Connection, entity: str, before: datetime, most: int) -> int:
-    """Drop the old, then the least needed past `most`. Returns how many of them were open."""
+def prune(
+    connection: Connection, entity: str, before: datetime, most: int
+) -> dict[str, CaseStatus]:
+    """Drop the old, then the least needed past `most`. Returns the status that each had."""
     own, is_open = cases.c.entity == entity, cases.c.status == "open"
     need = (is_open, is_open & (cases.c.lane == "escalate"), cases.c.last_seen)
     excess = select(cases.c.id).where(own).order_by(*map(sql.desc, need)).offset(most)
-    dropped = 0
+    dropped: dict[str, CaseStatus] = {}
     for which in (cases.c.last_seen < before.timestamp(), cases.c.id.in_(excess)):
-        gone = connection.scalars(cases.delete().where(own, which).returning(cases.c.status))
-        dropped += gone.all().count("open")
+        gone = cases.delete().where(own, which).returning(cases.c.id, cases.c.status)
+        dropped.update(connection.execute(gone).all())
     return dropped
 
 

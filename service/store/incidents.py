@@ -1,4 +1,4 @@
-"""Incidents, and their links to cases. Both are plain rows; timelines are in `occurrences`."""
+"""Incidents. Their cases are in `links`, and their timelines in `occurrences`."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
@@ -12,13 +12,13 @@ from sqlalchemy import BigInteger, Boolean, Column, Connection, Double, Table, T
 
 from alerts.alert import Severity
 from service.store import bulk
-from service.store.cases import of_a_case
 from service.store.errors import NotFoundError
+from service.store.links import links
 from service.store.occurrences import occurrences, tagged
 from service.store.schema import AnyText, entity_column, metadata
 from triage.cases import tags
-from triage.cases.case import DISMISSALS, Case
-from triage.cases.incident import SEVERITIES, Incident, Link
+from triage.cases.case import DISMISSALS
+from triage.cases.incident import SEVERITIES, Incident
 
 IncidentOrder = Literal["risk", "recent", "count", "severity"]
 
@@ -56,23 +56,8 @@ def of_an_incident() -> sql.ForeignKeyConstraint:
     )
 
 
-links = Table(
-    "incident_cases",
-    metadata,
-    *(Column(name, AnyText, primary_key=True) for name in ("incident", "entity", "case_id")),
-    Column("count", BigInteger, nullable=False),
-    Column("urgency", Double, nullable=False),
-    Column("signal", Boolean, nullable=False),
-    Column("pending", Boolean, nullable=False),
-    Column("newest", BigInteger, nullable=False),
-    Column("outcome", Text),
-    of_an_incident(),
-    of_a_case(),
-    sql.Index(None, "case_id", "entity"),
-)
-
 _INCIDENTS = select(*(incidents.c[name] for name in Incident.__struct_fields__))
-_INCIDENT_CHANGES, _LINK_CHANGES = bulk.replacing(incidents, "opened"), bulk.replacing(links)
+_INCIDENT_CHANGES = bulk.replacing(incidents, "opened")
 _SEVERITY = sql.case(
     {name: place for place, name in enumerate(SEVERITIES) if name},
     value=incidents.c.severity,
@@ -121,27 +106,6 @@ def load(connection: Connection, keys: Collection[tuple[str, str]]) -> list[Inci
 def save(connection: Connection, changed: Collection[Incident]) -> None:
     rows = [(*astuple(incident), incident.rank) for incident in changed]
     bulk.put(connection, incidents, rows, _INCIDENT_CHANGES)
-
-
-def links_of(connection: Connection, keys: Collection[tuple[str, str]]) -> list[Link]:
-    """Those of the incidents with these keys."""
-    ids = [incident for _, incident in keys]
-    queries = (select(links).where(links.c.incident.in_(part)) for part in bulk.in_parts(ids))
-    found = (Link(*row) for query in queries for row in connection.execute(query).all())
-    return [link for link in found if (link.entity, link.incident) in keys]
-
-
-def links_of_case(
-    connection: Connection, case: Case, limit: int | None = None, **equal: bool
-) -> list[Link]:
-    """The latest first. Narrow them by `pending`."""
-    query = select(links).filter_by(case_id=case.id, entity=case.entity, **equal)
-    latest = query.order_by(links.c.newest.desc(), links.c.incident).limit(limit)
-    return [Link(*row) for row in connection.execute(latest)]
-
-
-def save_links(connection: Connection, changed: Collection[Link]) -> None:
-    bulk.put(connection, links, list(map(astuple, changed)), _LINK_CHANGES)
 
 
 def opened_since(connection: Connection, entity: str, since: float) -> int:

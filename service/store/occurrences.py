@@ -18,8 +18,8 @@ from service.store import bulk
 from service.store.cases import cases, of_a_case
 from service.store.schema import AnyText, Serial, metadata
 from service.store.substrings import holds_any
-from triage.cases.batch import Candidate, KeptAlert, unpack
 from triage.cases.incident import Occurrence
+from triage.cases.update import Candidate, KeptAlert, pack, unpack
 
 HOUR = 3600
 MOST_OF_A_CASE = 20_000
@@ -81,7 +81,7 @@ def grow(connection: Connection, more: Sequence[tuple[int, int, float, float]]) 
 
 def replace_alerts(connection: Connection, worse: Sequence[tuple[int, int, Candidate]]) -> None:
     """Each is a position, a more urgent alert's number in its case, and that alert."""
-    rows = [(number, new.urgency, new.reason, new.packed, at) for at, number, new in worse]
+    rows = [(number, new.urgency, new.reason, pack(new.kept), at) for at, number, new in worse]
     bulk.execute(connection, _REPLACE, rows)
 
 

@@ -20,19 +20,25 @@ from service.runtime.context import Context
 from service.runtime.kafka.topics import topic_ids
 from service.runtime.live import Live
 from service.store import entities, gaps, offsets
-from service.stream.batch import PartitionBatch
+from service.stream.batch import PartitionBatch, gathered
 from service.stream.consumer import Consumer
 from service.stream.positions import Start, start_of
 from service.stream.producer import Producer
 from service.stream.retry import retried
+from triage.cases.batch import CaseBatch
 
-COMMIT_SECONDS = 0.2
-BEHIND_COMMIT_SECONDS = 4
-"""A commit writes each case once, however many alerts joined it, so a backlog commits seldom."""
+COMMIT_SECONDS = (0.2, 5.0)
+"""The least and the most time between two commits. A commit writes each case once, however many
+alerts joined it, so a busy worker commits seldom."""
+
+_RECORDING_SHARE = 0.05
+"""Within those bounds, a worker spends about this share of its time in step 3."""
 
 # What waits for a commit is held in memory.
-_MAX_RECORDS = 128_000
-_MAX_BYTES = 24 << 20
+_MAX_BYTES = 64 << 20
+_MAX_RECORDS = 300_000
+_OCCURRENCES_WITH_ALERTS = 2000
+"""It bounds the rows that one commit writes in a flood."""
 
 log = structlog.get_logger()
 
@@ -45,7 +51,9 @@ class _AlreadyCountedError(Exception):
 class _Uncommitted:
     """Records whose verdicts the brokers have acknowledged, and that are yet to be counted."""
 
-    summary: ScoredSummary = field(default_factory=ScoredSummary)
+    summary: ScoredSummary = field(
+        default_factory=lambda: ScoredSummary(CaseBatch(_OCCURRENCES_WITH_ALERTS))
+    )
     starts: dict[TopicPartition, int] = field(default_factory=dict)
     """The counted offsets from which the summary begins."""
     ends: dict[TopicPartition, int] = field(default_factory=dict)
@@ -84,6 +92,8 @@ class Checkpoint:
         self._uncommitted = _Uncommitted()
         self._committing: asyncio.Task[None] | None = None
         self._committed_at = 0.0
+        self._recording_seconds = 0.0
+        """What the last commit's transaction took."""
 
     async def commit(self, batches: Sequence[PartitionBatch], force: bool = False) -> bool:
         """Take step 1 for these batches, and steps 2 to 4 if they are due. Say whether they were.
@@ -121,6 +131,8 @@ class Checkpoint:
         # summaries in memory.
         if uncommitted.ends:
             self._committing = asyncio.create_task(in_background())
+        else:
+            self._recording_seconds = 0.0
         if self._consumer.behind or uncommitted.full:
             await self.join()
         self._committed_at = time.monotonic()
@@ -171,6 +183,7 @@ class Checkpoint:
     ) -> None:
         """Keep the batches for the next commit, up to each partition's first that failed."""
         now, held = self._context.now().timestamp(), set()
+        counted_before, fresh = [], []
         for batch in batches:
             if batch.partition in held:
                 continue
@@ -179,23 +192,34 @@ class Checkpoint:
                 held.add(batch.partition)
             # A batch that was fetched before `discard` would leave a gap, and is read again anyway.
             elif batch.partition in self._counted:
-                self._add(batch)
+                old, new = batch.split(self._counted[batch.partition])
+                counted_before.append(old)
+                fresh.append(new)
+                self._move_on(batch)
                 if batch.timestamp is not None:
                     self._metrics.delivered(now - batch.timestamp, batch.skipped, batch.dead)
+        for verdicts in gathered(counted_before):
+            self._uncommitted.summary.add_closed(verdicts)
+        for verdicts in gathered(fresh):
+            self._uncommitted.summary.add(verdicts)
 
-    def _add(self, batch: PartitionBatch) -> None:
+    def _move_on(self, batch: PartitionBatch) -> None:
         uncommitted, counted = self._uncommitted, self._counted[batch.partition]
-        uncommitted.summary.add_closed(*batch.before(counted))
         if batch.end > counted:
-            uncommitted.summary.add(*batch.since(counted))
             uncommitted.starts.setdefault(batch.partition, counted)
             self._counted[batch.partition] = batch.end
         uncommitted.ends[batch.partition] = batch.end
         uncommitted.records += batch.end - batch.start
 
     def _due(self) -> bool:
-        interval = BEHIND_COMMIT_SECONDS if self._consumer.behind else COMMIT_SECONDS
-        return self._uncommitted.full or time.monotonic() - self._committed_at >= interval
+        (least, most), waited = COMMIT_SECONDS, time.monotonic() - self._committed_at
+        if self._uncommitted.full or waited >= most:
+            return True
+        # The verdicts must not wait for the last commit, and its cost is not known before it ends.
+        if self._committing and not self._committing.done():
+            return False
+        affordable = waited * _RECORDING_SHARE >= self._recording_seconds
+        return waited >= least and affordable and not self._consumer.behind
 
     def _rewind(self, cause: str) -> None:
         log.warning("going back to the last commit; some verdicts will repeat", cause=cause)
@@ -216,13 +240,14 @@ class Checkpoint:
     def _count(
         self, uncommitted: _Uncommitted, keys: Mapping[TopicPartition, offsets.PartitionKey]
     ) -> None:
-        summary = uncommitted.summary
+        summary, began = uncommitted.summary, time.monotonic()
         with self._context.database.write() as connection:
             now = self._context.now()
             before = offsets.advance(connection, {keys[p]: uncommitted.ends[p] for p in keys}, now)
             if any(before[keys[p]] > start for p, start in uncommitted.starts.items()):
                 raise _AlreadyCountedError
             refused = record(self._context, connection, summary, now)
+        self._recording_seconds = time.monotonic() - began
         kept = summary.without(refused)
         self._metrics.observe(kept)
         self._metrics.unrecorded(summary.outcomes.total() - kept.outcomes.total())

@@ -10,7 +10,8 @@ import hashlib
 import io
 import struct
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 from typing import Any, NamedTuple
 
 import lz4.frame
@@ -52,15 +53,10 @@ class CutValue(bytes):
 
 
 class _CutRecord(NamedTuple):
-    """As much of aiokafka's `DefaultRecord` as its fetcher reads."""
-
     offset: int
     timestamp: int
-    timestamp_type: int
     value: CutValue
     headers: list[tuple[str, bytes]]
-    key: None = None
-    checksum: None = None
 
 
 class BoundedRecords:
@@ -76,10 +72,10 @@ class BoundedRecords:
         self._at += _LENGTH_END + _INT32.unpack_from(self._data, start + _LENGTH_AT)[0]
         if self._data[start + _MAGIC_AT] < 2 or not batch.compression_type:
             return batch
-        return _CompressedBatch(batch, self._data[start : self._at])
+        return CompressedBatch(batch, self._data[start : self._at])
 
 
-class _CompressedBatch:
+class CompressedBatch:
     def __init__(self, batch: Any, data: bytes) -> None:
         self._batch, self._data = batch, data
 
@@ -87,12 +83,16 @@ class _CompressedBatch:
         return getattr(self._batch, name)
 
     def __iter__(self) -> Iterator[Any]:
+        return chain.from_iterable(self.pieces())
+
+    def pieces(self) -> Iterator[Iterable[Any]]:
+        """The records of one piece after another. Each is inflated only when it is asked for."""
         packed = io.BytesIO(self._data[_RECORDS_AT:])
         inflated = _Inflated(_INFLATERS[self._batch.compression_type](packed))
         (left,) = _INT32.unpack_from(self._data, _COUNT_AT)
         while left > 0:
             piece, count = inflated.whole_records(left)
-            yield from self._plain(piece, count) if count else [self._cut(inflated)]
+            yield self._plain(piece, count) if count else [self._cut(inflated)]
             left -= count or 1
         if not inflated.ended():
             raise CorruptRecordException("a batch has more records than it declares")
@@ -122,7 +122,7 @@ class _CompressedBatch:
         inflated.field(end - inflated.position)
         if batch.timestamp_type:
             timestamp = batch.max_timestamp
-        return _CutRecord(offset, timestamp, batch.timestamp_type, value, headers)
+        return _CutRecord(offset, timestamp, value, headers)
 
 
 class _Inflated:

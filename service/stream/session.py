@@ -2,9 +2,9 @@
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass
 
 import structlog
@@ -17,11 +17,13 @@ from service.runtime.context import Context
 from service.runtime.kafka.login import bootstrap, client_options
 from service.runtime.kafka.topics import topic_ids
 from service.runtime.live import Live
-from service.stream.batch import BatchProcessor, PartitionBatch
+from service.stream.batch import PartitionBatch
 from service.stream.checkpoint import Checkpoint
-from service.stream.consumer import Consumer, OffsetRange
+from service.stream.consumer import Consumer
+from service.stream.polling import OffsetRange, Poller
 from service.stream.producer import Producer
 from service.stream.retry import DEADLINE_SECONDS
+from service.stream.scoring import BatchProcessor
 
 STALL_SECONDS = 10
 
@@ -52,6 +54,7 @@ class GroupSession:
         self._scorer = ThreadPoolExecutor(1, "scoring")
         self._options = client_options(settings)
         self._consumer = Consumer(settings, self._options, drain=self._drain)
+        self._poller = Poller(self._consumer)
         self._producer = Producer(self._options)
         # A connection of its own, since on the consumer's a request waits behind the long poll.
         self._lookups = AIOKafkaClient(**self._options)
@@ -63,6 +66,9 @@ class GroupSession:
         self._failure: Exception | None = None
 
     async def run(self, stopping: Callable[[], bool]) -> None:
+        # If the engine fails, the partitions that need it are held, and say why.
+        with suppress(Exception):
+            self._processor.warm_up(self._context.now())
         async with AsyncExitStack() as stack:
             stack.enter_context(self._scorer)
             for stop in (self._lookups.close, self._producer.stop, self._consumer.stop):
@@ -82,7 +88,7 @@ class GroupSession:
                 raise self._failure
 
     async def _step(self) -> None:
-        fetched = await self._consumer.poll()
+        fetched = await self._poller.poll()
         async with self._busy:
             if self._failure:
                 raise self._failure
@@ -96,7 +102,7 @@ class GroupSession:
                 self._status.skip_backlog &= not joined
                 self._report()
 
-    async def _score(self, fetched: dict[TopicPartition, OffsetRange]) -> list[PartitionBatch]:
+    async def _score(self, fetched: dict[TopicPartition, OffsetRange]) -> Sequence[PartitionBatch]:
         scoring = self._scorer.submit(self._processor.process, fetched, self._context.now())
         return await asyncio.wrap_future(scoring)
 

@@ -4,22 +4,18 @@ import asyncio
 import threading
 import time
 from asyncio import CancelledError
-from contextlib import suppress
 from typing import Self
 
 import structlog
 from aiokafka.errors import KafkaError
 
-from alerts.entity import DEFAULT_ENTITY
 from alerts.errors import TriageError
 from service.results.metrics import Metrics
 from service.runtime.context import Context
 from service.runtime.kafka.login import client_options
 from service.runtime.live import Live
-from service.stream.batch import plain_alert
 from service.stream.checkpoint import is_first_start
 from service.stream.session import STALL_SECONDS, GroupSession, WorkerStatus
-from triage.context.findings import LocalContext
 
 _RETRY_SECONDS = 2
 
@@ -80,10 +76,5 @@ class Worker:
                 self._stopping.wait(_RETRY_SECONDS)
 
     async def _run_session(self) -> None:
-        # Compiling the kernels can take half a minute, for which no partition should wait.
-        entity = next(iter(self._live.entities), DEFAULT_ENTITY)
-        # If the engine fails, the partitions that need it are held, and say why.
-        with suppress(Exception):
-            self._live.score([plain_alert(entity)], context=LocalContext())
         session = GroupSession(self._context, self._live, self._metrics, self._status)
         await session.run(self._stopping.is_set)

@@ -17,6 +17,7 @@ from service.results.summary import ScoredSummary
 from service.runtime.context import open_context
 from service.runtime.live import Live
 from tests.fleet import KEY, NOW, SIGNER, SIGNING_KEY, invented
+from triage.verdicts import Verdicts
 
 KEYS = {"TRIAGE_KEY": KEY.secret.hex(), "TRIAGE_SIGNING_KEY": SIGNING_KEY.private_bytes_raw().hex()}
 
@@ -62,7 +63,7 @@ def scored(context, batch):
     """Score and record, as REST and the worker do."""
     verdicts = synced(context).score(batch)
     with context.database.write() as connection:
-        record(context, connection, ScoredSummary.of(batch, verdicts), context.now())
+        record(context, connection, ScoredSummary.of(Verdicts.of(batch, verdicts)), context.now())
     return verdicts
 
 

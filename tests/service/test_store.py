@@ -43,6 +43,7 @@ from tests.service.homes import (
     scored,
     synced,
 )
+from triage.verdicts import Verdicts
 
 
 @pytest.fixture(scope="module")
@@ -146,7 +147,7 @@ def test_coverage_is_exact_for_any_range_of_the_last_hour_and_in_whole_days_late
     times = [now - timedelta(seconds=age) for age in ages]
     with context.database.write() as connection:
         for time in times:
-            record(context, connection, ScoredSummary.of(batch, verdicts), time)
+            record(context, connection, ScoredSummary.of(Verdicts.of(batch, verdicts)), time)
     retention.prune(context)
     for reach in [3600] * 20 + [10**5] * 10 + [10**7] * 20:
         since, until = sorted(now - timedelta(seconds=draw.randrange(reach)) for _ in range(2))

@@ -7,13 +7,15 @@ from alerts.alert import Alert, Details
 from alerts.errors import TriageError
 from alerts.files.sources import file_chunks
 from alerts.reading import Reader
-from tests.cases import judged
+from tests.cases import by_column, judged
 from tests.fleet import KEY, NOW
 from tests.reference import reference
 from triage.cases import tags
 from triage.cases.batch import CaseBatch
 from triage.cases.case import MOST_ADDRESSES, OTHERS
 from triage.cases.grouping import MOST_EXAMPLES, MOST_UNVOUCHED, begin, join
+from triage.cases.sampling import DISTINCT_CONTENTS
+from triage.cases.summing import updates_of
 from triage.engine import Engine, EntityState
 from triage.policy import Policy
 
@@ -23,14 +25,19 @@ class Filed:
 
     def __init__(self, *pairs):
         self.case, self.slots = None, {}
-        self.add(*pairs)
+        if pairs:
+            self.add(*pairs)
 
     def add(self, *pairs):
         batch = CaseBatch()
-        batch.add(*zip(*pairs, strict=True))
-        [update] = batch.by_case.values()
+        batch.add(by_column(*pairs))
+        return self.write(batch)
+
+    def write(self, batch):
+        [update], occurrences, *_ = updates_of(batch, 1)
         self.case = self.case or begin(update, 0)
-        self.slots |= join(self.case, update, (), 1).examples
+        entering = occurrences.rows["incident"] != 0
+        self.slots |= join(self.case, update, occurrences, entering, 1).examples
         return self.case.status
 
     def labelled(self, seen=None):
@@ -71,12 +78,10 @@ def test_each_pattern_has_an_example_before_one_has_several():
 def test_a_batch_holds_few_of_many_alerts_and_counts_all():
     batch, contents = CaseBatch(), [b"%1000d" % number for number in range(300)]
     for pairs in (each(*contents), each(b"worst", risk=0.4, src_ip="192.0.2.2"), each(*contents)):
-        batch.add(*zip(*pairs, strict=True))
-    assert 4000 < batch.size < 12_000
-    [update] = batch.by_case.values()
-    case = begin(update, 0)
-    join(case, update, (), 1)
-    assert case.sources == {"192.0.2.1": 600, "192.0.2.2": 1}
+        batch.add(by_column(*pairs))
+    assert sum(map(len, batch.kept)) == DISTINCT_CONTENTS + 1
+    (filed := Filed()).write(batch)
+    assert filed.case.sources == {"192.0.2.1": 600, "192.0.2.2": 1}
 
 
 def test_a_novel_alert_is_not_hidden_among_those_that_would_have_closed():
@@ -175,7 +180,7 @@ def test_whatever_happened_to_a_case_it_can_be_decided(seed):
     case = filed.case
 
     def drawn():
-        traits = {"src_ip": str(draw.randrange(20)), "pattern": str(draw.randrange(20))}
+        traits = {"src_ip": str(draw.randrange(20)), "pattern": str(draw.randrange(1, 21))}
         return judged(b"%d" % draw.randrange(9), risk=draw.random() / 2, **traits)
 
     for _ in range(60):

@@ -1,236 +1,141 @@
 """Scored alerts on their way into cases, summed up as they come so that few need be held."""
 
-from collections.abc import Collection, Sequence
-from operator import attrgetter
-from typing import NamedTuple, Self
+from collections import defaultdict
+from dataclasses import dataclass, field
+from itertools import count
+from typing import Any
 
-from msgspec import Struct, msgpack
-from msgspec.structs import replace
+import numpy as np
+from numpy.typing import NDArray
 
-from alerts.alert import Alert
-from triage.cases.case import MOST_ADDRESSES, WOULD_CLOSE, Lane, Opinion
-from triage.verdict import Reason, Trigger, Verdict
+from encoders.calendar import NO_TIME, milliseconds
+from encoders.columns import Column
+from encoders.kernel import Hashes, Ints
+from encoders.key import Key
+from encoders.siphash import hash_text
+from triage.cases.case import WOULD_CLOSE
+from triage.cases.numbering import Numbering, with_room
+from triage.cases.sampling import ALERT, CASE, NOT_KEPT, OCCURRENCE, PARTIES, sample
+from triage.context.table import Rows
+from triage.verdicts import Verdicts
 
-DISTINCT_CONTENTS = 4
-"""How many examples of one pattern a case shows."""
-MOST_PATTERNS = 500
-ALWAYS_KEPT = 20
-"""So many of a case's occurrences are kept, however many other cases have."""
+UNLIMITED = 1 << 62
 
-_SEARCHED_FOR_CONTENTS = 32
-_UNUSUAL_CONTENTS = 9
-"""One more than a case shows, so that if there are more, one of these is surely unlabelled."""
-_PATTERNS_WITH_ALERTS = 32
-_OCCURRENCES_WITH_ALERTS = 3000
-"""It bounds the rows that a worker writes at a time when it is behind. One request is never cut."""
-_UPDATE_BYTES = 2000
-_OCCURRENCE_BYTES = 450
-"""Both in memory, beside their alerts."""
-_HOUR = len("2026-01-02T03")
-
-_opinion = attrgetter(*Opinion.__struct_fields__)
+_CONTENT_KEY = Key.random()
+"""So that no sender can pass one content off as another."""
+_HOUR_MS = 3_600_000
+_ALERT_BYTES, _CANDIDATE_BYTES, _NAME_BYTES, _CASE_BYTES = 150, 500, 150, 3000
+"""What each takes in memory until it is written, beside its content."""
 
 
-class KeptAlert(Struct, gc=False):
-    """An alert with what the engine said of it. Occurrences store it packed, under these names."""
-
-    alert: Alert
-    opinion: Opinion
-    pattern: str | None
-
-
-pack = msgpack.Encoder().encode
-unpack = msgpack.Decoder(KeptAlert).decode
-
-
-def is_burst(verdict: Verdict) -> bool:
-    return verdict.trigger == "burst" or verdict.reason == "burst"
-
-
-def looks_like_attack(verdict: Verdict) -> bool:
-    if verdict.action == "escalate" or verdict.verdict == "attack" or is_burst(verdict):
-        return True
-    # Without a model, only an indicator gives an alert a family.
-    return verdict.family is not None if verdict.p_attack is None else verdict.p_attack >= 0.5
-
-
-class Candidate(Struct, gc=False):
-    """An alert that may become an example."""
-
-    number: int
-    """Its place among the update's alerts, from 1."""
-    urgency: float
-    reason: Reason
-    incident: str | None
-    packed: bytes
-    """Packed, because the alert's own small objects would pin the memory that batches reuse."""
-
-    def unpack(self) -> KeptAlert:
-        return unpack(self.packed)
-
-
-OccurrenceKey = tuple[str, str | None, str | None, str | None, str | None, str | None]
-"""Hour, source, destination, host, user and incident. The hour is the start of the alerts' own
-time, like `2026-01-02T03`, or empty. A named tuple would take too long to make for each alert."""
-
-
-class Repeats(Struct, gc=False):
-    """An update's alerts with one `OccurrenceKey`."""
-
-    count: int
-    first: str
-    last: str
-    urgency: float
-    reason: Reason
-    worst: Candidate | None
-    """These three are of the most urgent. Without room for it, the occurrence is only counted."""
-
-
-class CaseUpdate(Struct, gc=False):
-    """What one case will keep of its new alerts."""
-
-    case: str
-    entity: str
-    lane: Lane
-    suspicious: bool
-    worst: Candidate
-    count: int = 0
-    occurrences: dict[OccurrenceKey, Repeats] = {}
-    contents: dict[int | None, Candidate] = {}
-    """The first few alerts of different content."""
-    unusual: dict[int | None, Candidate] = {}
-    """The same among those that are suspicious or novel."""
-    patterns: dict[str | None, Candidate | None] = {}
-    sensors: dict[str, int] = {}
-    families: dict[str, int] = {}
-    reasons: dict[str, int] = {}
-
-
-class Opening(NamedTuple):
-    """The first alert that a batch has of an incident."""
-
-    cause: Trigger
-    alert: Candidate
+@dataclass
+class _Numberings:
+    cases: Numbering = field(default_factory=Numbering)
+    occurrences: Numbering = field(default_factory=Numbering)
+    incidents: Numbering = field(default_factory=Numbering)
+    contents: Numbering = field(default_factory=Numbering)
+    patterns: Numbering = field(default_factory=Numbering)
 
 
 class CaseBatch:
-    def __init__(self) -> None:
-        self.by_case: dict[str, CaseUpdate] = {}
-        self.openings: dict[tuple[str, str], Opening] = {}
-        """By entity and incident."""
-        self.size = 0
+    """It holds only columns. `summing.updates_of` makes of them what each case is told.
+
+    About `room` of its occurrences in incidents keep an alert, and as many of the others.
+    """
+
+    def __init__(self, room: int = UNLIMITED) -> None:
+        self.names: dict[str | None, int] = defaultdict(count(1).__next__, {None: 0})
+        """The code of each party, sensor, family and reason."""
+        self.kept: list[Verdicts] = []
+        """The candidates."""
+        self.sampled: list[Rows] = []
+        """The `ALERT` of each candidate, and of each alert that brought its case a pattern."""
+        self.tallied: list[NDArray[np.int32]] = []
+        """The case, sensor, family and reason of each alert."""
+        self._cases, self._occurrences = np.zeros(0, CASE), np.zeros(0, OCCURRENCE)
+        self._entities: dict[str, int] = defaultdict(count().__next__)
+        self._numbers = _Numberings()
+        self._room, self._taken = room, np.zeros(0, np.int64)
+        self._candidates = self._held_bytes = 0
+
+    @property
+    def cases(self) -> Rows:
+        return self._cases[: self._numbers.cases.count]
+
+    @property
+    def occurrences(self) -> Rows:
+        return self._occurrences[: self._numbers.occurrences.count]
+
+    @property
+    def size(self) -> int:
         """About how many bytes it holds."""
-        self._with_alerts, self._room = 0, MOST_ADDRESSES
+        return self._held_bytes + _NAME_BYTES * len(self.names) + _CASE_BYTES * len(self.cases)
 
-    def add(self, alerts: Sequence[Alert], verdicts: Sequence[Verdict]) -> None:  # noqa: C901
-        by_case = self.by_case
-        self._room = MOST_ADDRESSES if self._with_alerts < _OCCURRENCES_WITH_ALERTS else ALWAYS_KEPT
-        # This runs for every alert that a worker reads, so it is spelt out and calls little.
-        for alert, verdict in zip(alerts, verdicts, strict=True):
-            details, reason, time = alert.details, verdict.reason, alert.time or ""
-            urgency = (verdict.risk or 0.0) - (reason in WOULD_CLOSE)
-            own = by_case.get(verdict.case) or self._start(urgency, alert, verdict)
-            if own.count and verdict.audit:
-                # A replay draws the same alert again, and it is still one alert.
-                continue
-            own.count += 1
-            said = own, urgency, alert, verdict
-            kept = None
-            if urgency > own.worst.urgency:
-                kept = own.worst = self._candidate(*said)
-            parties = details.src_ip, details.dest_ip, details.host, details.user
-            key = (time[:_HOUR], *parties, verdict.incident)
-            if (repeats := own.occurrences.get(key)) is None:
-                own.occurrences[key] = self._first(time, kept, *said)
-            else:
-                repeats.count += 1
-                if time > repeats.last:
-                    repeats.last = time
-                elif time < repeats.first:
-                    repeats.first = time
-                if urgency > repeats.urgency:
-                    repeats.urgency, repeats.reason = urgency, reason
-                    if repeats.worst:
-                        kept = repeats.worst = kept or self._candidate(*said)
-            if own.count <= _SEARCHED_FOR_CONTENTS and len(own.contents) < DISTINCT_CONTENTS:
-                kept = self._sample(own.contents, kept, *said)
-            if (own.suspicious or reason == "novel") and len(own.unusual) < _UNUSUAL_CONTENTS:
-                kept = self._sample(own.unusual, kept, *said)
-            if verdict.pattern not in own.patterns and len(own.patterns) <= MOST_PATTERNS:
-                held = len(own.patterns) < _PATTERNS_WITH_ALERTS
-                own.patterns[verdict.pattern] = (kept or self._candidate(*said)) if held else None
-            own.reasons[reason] = own.reasons.get(reason, 0) + 1
-            if name := details.sensor:
-                own.sensors[name] = own.sensors.get(name, 0) + 1
-            if name := verdict.family:
-                own.families[name] = own.families.get(name, 0) + 1
+    def add(self, verdicts: Verdicts) -> None:
+        cases, new = self._numbers.cases.of(verdicts.case)
+        # A replay draws the same alert again, and it is still one alert.
+        if (again := verdicts.audit & ~new).any():
+            verdicts, cases = verdicts.take(np.flatnonzero(~again)), cases[~again]
+        if not len(verdicts):
+            return
+        rows = self._rows(verdicts, cases)
+        self._cases = with_room(self._cases, self._numbers.cases.count)
+        self._taken = with_room(self._taken, 2 + 2 * len(self._entities))
+        sample(rows, self._cases, self._occurrences, self._taken, self._room, self._candidates)
+        tallied = (cases, self._codes(verdicts.alerts.sensor), rows["family"], rows["reason"])
+        self.tallied.append(np.array(tallied, np.int32))
+        self._keep(verdicts, rows)
 
-    def without(self, entities: Collection[str]) -> Self:
-        rest = type(self)()
-        rest.by_case = {c: own for c, own in self.by_case.items() if own.entity not in entities}
-        rest.openings = {key: own for key, own in self.openings.items() if key[0] not in entities}
-        return rest
+    def _rows(self, verdicts: Verdicts, cases: Ints) -> Rows:
+        alerts, judgement, numbers = verdicts.alerts, verdicts.judgement, self._numbers
+        reasons = Column([each.reason for each in judgement.values], judgement.places)
+        times = milliseconds(*alerts.times)
+        rows = np.zeros(len(verdicts), ALERT)
+        rows["case"], rows["pattern"] = cases, verdicts.pattern
+        rows["entity"] = entities = alerts.entity.each(self._entities.__getitem__)
+        rows["reason"], rows["family"] = self._codes(reasons), self._codes(verdicts.family)
+        rows["time"] = np.where(times == NO_TIME, np.nan, times / 1000)
+        rows["urgency"] = np.fmax(verdicts.risk, 0) - reasons.each(WOULD_CLOSE.__contains__)
+        rows["odd"] = odd = verdicts.looks_like_attack | reasons.each("novel".__eq__)
+        rows["new_content"] = numbers.contents.of(verdicts.case, _contents(verdicts), odd).new
+        rows["new_pattern"] = numbers.patterns.of(verdicts.case, verdicts.pattern).new
+        rows["in_incident"] = inside = verdicts.incident != 0
+        rows["opens"] = inside & numbers.incidents.of(verdicts.incident, entities).new
+        rows["occurrence"] = self._occurrences_of(verdicts, cases, times // _HOUR_MS)
+        return rows
 
-    def _start(self, urgency: float, alert: Alert, verdict: Verdict) -> CaseUpdate:
-        first = _candidate(1, urgency, alert, verdict)
-        lane: Lane = "audit" if verdict.audit else verdict.action
-        own = CaseUpdate(verdict.case, alert.entity, lane, looks_like_attack(verdict), first)
-        self.by_case[verdict.case] = own
-        self.size += _UPDATE_BYTES + len(first.packed)
-        return own
+    def _occurrences_of(self, verdicts: Verdicts, cases: Ints, hours: Ints) -> Ints:
+        alerts, numbering, before = (
+            verdicts.alerts,
+            self._numbers.occurrences,
+            len(self.occurrences),
+        )
+        parties = [*map(self._codes, (alerts.src_ip, alerts.dest_ip, alerts.host, alerts.user))]
+        numbers, new = numbering.of(verdicts.case, hours, *parties, verdicts.incident)
+        self._occurrences = with_room(self._occurrences, numbering.count)
+        begun, firsts = self.occurrences[before:], np.flatnonzero(new)
+        columns = (cases, *parties, verdicts.incident)
+        for name, column in zip(("case", *PARTIES, "incident"), columns, strict=True):
+            begun[name] = column[firsts]
+        return numbers
 
-    def _candidate(
-        self, own: CaseUpdate, urgency: float, alert: Alert, verdict: Verdict
-    ) -> Candidate:
-        if own.worst.number == own.count:
-            return own.worst
-        candidate = _candidate(own.count, urgency, alert, verdict)
-        self.size += len(candidate.packed)
-        return candidate
+    def _keep(self, verdicts: Verdicts, rows: Rows) -> None:
+        chosen = rows["candidate"] != NOT_KEPT
+        self.sampled.append(rows.compress(chosen | rows["new_pattern"]))
+        self._held_bytes += _ALERT_BYTES * len(rows)
+        if len(places := np.flatnonzero(chosen)):
+            self.kept.append(kept := verdicts if chosen.all() else verdicts.take(places))
+            self._candidates += len(kept)
+            # An alert that was read as an object holds its content a second time.
+            whole = sum([len(each.content) for each in kept.alerts.templates.values])
+            self._held_bytes += _CANDIDATE_BYTES * len(kept) + len(kept.alerts.content.data) + whole
 
-    def _first(
-        self,
-        time: str,
-        kept: Candidate | None,
-        own: CaseUpdate,
-        urgency: float,
-        alert: Alert,
-        verdict: Verdict,
-    ) -> Repeats:
-        self.size += _OCCURRENCE_BYTES
-        incident = verdict.incident
-        opens = incident is not None and (alert.entity, incident) not in self.openings
-        if kept is None and (opens or len(own.occurrences) < self._room):
-            kept = self._candidate(own, urgency, alert, verdict)
-        self._with_alerts += kept is not None
-        if opens and incident and kept:
-            self.openings[alert.entity, incident] = Opening(_cause(verdict), kept)
-        return Repeats(1, time, time, urgency, verdict.reason, kept)
-
-    def _sample(
-        self,
-        held: dict[int | None, Candidate],
-        kept: Candidate | None,
-        own: CaseUpdate,
-        urgency: float,
-        alert: Alert,
-        verdict: Verdict,
-    ) -> Candidate | None:
-        content = hash(alert.content) if alert.content else alert.details.dest_port
-        if content not in held:
-            kept = held[content] = kept or self._candidate(own, urgency, alert, verdict)
-        return kept
+    def _codes(self, column: Column[Any]) -> Ints:
+        return column.spread([self.names[name or None] for name in column.values], np.int64)
 
 
-def _candidate(number: int, urgency: float, alert: Alert, verdict: Verdict) -> Candidate:
-    bare = replace(alert, extra=None) if alert.extra else alert
-    packed = pack(KeptAlert(bare, Opinion(*_opinion(verdict)), verdict.pattern))
-    return Candidate(number, urgency, verdict.reason, verdict.incident, packed)
-
-
-def _cause(verdict: Verdict) -> Trigger:
-    if verdict.trigger:
-        return verdict.trigger
-    if verdict.action == "escalate":
-        return "escalation"
-    return "burst" if verdict.reason == "burst" else "new_rule"
+def _contents(verdicts: Verdicts) -> Hashes:
+    """Without content, only the port tells one alert of a rule from another."""
+    content, ports = verdicts.alerts.content, verdicts.alerts.dest_port.astype(np.uint64)
+    empty = content.offsets[1:] == content.offsets[:-1]
+    return np.where(empty, ports, hash_text(_CONTENT_KEY, content))

@@ -1,22 +1,15 @@
 """Adds alerts to a case: which of them it shows, and whether they bring it back to the queue."""
 
-from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping
 from datetime import datetime
 from hashlib import blake2b
-from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
 
 from alerts.alert import Alert
+from encoders.kernel import Bools, Ints
 from triage.cases import tags
-from triage.cases.batch import (
-    DISTINCT_CONTENTS,
-    MOST_PATTERNS,
-    Candidate,
-    CaseUpdate,
-    KeptAlert,
-    OccurrenceKey,
-    Repeats,
-)
 from triage.cases.case import (
     DISMISSALS,
     MOST_ADDRESSES,
@@ -27,6 +20,8 @@ from triage.cases.case import (
     Example,
 )
 from triage.cases.incident import higher_severity
+from triage.cases.sampling import DISTINCT_CONTENTS, MOST_PATTERNS, NOT_KEPT
+from triage.cases.update import Candidate, CaseUpdate, KeptAlert, Occurrences
 
 MOST_EXAMPLES = 8
 MOST_BARE_EXAMPLES = 16
@@ -36,6 +31,8 @@ MOST_UNVOUCHED = 50
 otherwise pile up unseen, and a second dismissal is what makes a young pattern known."""
 
 _MOST_SENSORS = 50
+_MOST_OFFERED = 4 * MOST_BARE_EXAMPLES
+_NO_PLACES = np.zeros(0, np.int64)
 _RISKIER = 0.2
 """An alert whose risk is this far above all that people dismissed is something new."""
 _DISMISSAL_SECONDS = 6 * 3600
@@ -45,15 +42,14 @@ _PAUSE_SECONDS = 86_400
 """An attack that goes on after so long a silence is something new."""
 
 
-@dataclass
-class Joined:
+class Joined(NamedTuple):
     """What an update changed, beside the case itself."""
 
-    examples: dict[int, Alert] = field(default_factory=dict)
+    examples: dict[int, Alert]
     """The alerts that became examples, by slot."""
-    tags: list[str] = field(default_factory=list)
-    news: set[str | None] = field(default_factory=set)
-    """The incidents of the alerts that brought something new; None for those in no incident."""
+    tags: list[str]
+    news: Ints
+    """The places, among the update's occurrences, of those that brought something new."""
 
 
 def seconds(time: str | None, now: float) -> float:
@@ -63,49 +59,50 @@ def seconds(time: str | None, now: float) -> float:
 
 def begin(update: CaseUpdate, now: float) -> Case:
     """An empty case for these alerts to join."""
-    alert = update.worst.unpack().alert
+    alert = update.worst.kept.alert
     kind = (update.case, update.entity, update.lane, update.suspicious)
     rule = (alert.details.rule_id, alert.details.rule_name, alert.details.severity)
     time = seconds(alert.time, now)
     return Case(*kind, *rule, alert.evidence, now, now, time, time)
 
 
-def join(case: Case, update: CaseUpdate, linked: Collection[str], now: float) -> Joined:
-    """Add alerts to a case, which already has alerts in the incidents `linked`."""
-    joined = Joined()
+def join(case: Case, update: CaseUpdate, batch: Occurrences, entering: Bools, now: float) -> Joined:
+    """`entering` flags the batch's occurrences whose incident has no alert of their case yet."""
     if case.lane == "audit" and case.count:
-        return joined
-    first, last = _span(update, now)
-    strangers = _strangers(case, update, linked)
-    news = list(_departures(case, update, first))
+        return Joined({}, [], _NO_PLACES)
+    strangers = _strangers(case, update, batch, entering[update.rows])
+    departures = list(_departures(case, update)) if case.count else []
     dismissed = case.outcome in DISMISSALS
     unknown = [c for c in _variety(update) if c.reason not in WOULD_CLOSE] if dismissed else []
     if dismissed and case.status == "decided":
-        news += _overdue(case, update, unknown, last)
-    joined.news = {new.incident for new in news if new.reason not in WOULD_CLOSE}
-    joined.news |= {key[-1] for key, own in strangers.items() if own.reason not in WOULD_CLOSE}
-    news += (repeats.worst or update.worst for repeats in strangers.values())
+        departures += _overdue(case, update, unknown)
+    is_news = strangers & ~batch.would_close[update.rows]
+    for new in departures:
+        is_news[new.occurrence] |= new.reason not in WOULD_CLOSE
+    [news] = is_news.nonzero()
     was_decided = case.count > 0 and case.status == "decided"
-    waits = not was_decided or bool(joined.news) or case.lane == "close"
+    waits = not was_decided or len(news) > 0 or case.lane == "close"
 
-    offered = (news + unknown * waits) if case.covered else list(_variety(update))
-    joined.examples = _choose_examples(case, None if was_decided else update.worst, offered)
     if case.covered:
-        case.outside += None in joined.news
+        offered = departures + _worst_of(strangers, update, batch) + unknown * waits
+        case.outside += 0 in batch.rows["incident"][update.rows][news]
     else:
-        case.outside += sum(r.count for key, r in update.occurrences.items() if key[-1] is None)
-    joined.tags = _tally(case, update)
+        offered = list(_variety(update))
+        case.outside += update.outside
+    examples = _choose_examples(case, None if was_decided else update.worst, offered)
+    new_tags = _tally(case, update)
     case.count += update.count
     if not waits:
         case.covered = case.count
     elif case.waiting_since is None:
         case.waiting_since = now
-    if joined.news:
+    if len(news):
         case.newest = case.count
-    case.version += bool(joined.examples) or (was_decided and waits)
+    case.version += bool(examples) or (was_decided and waits)
     case.last_seen = max(case.last_seen, now)
-    case.first_alert, case.last_alert = min(case.first_alert, first), max(case.last_alert, last)
-    return joined
+    case.first_alert = min(case.first_alert, update.first)
+    case.last_alert = max(case.last_alert, update.last)
+    return Joined(examples, new_tags, news)
 
 
 def show(case: Case, number: int, kept: KeptAlert) -> int:
@@ -144,62 +141,57 @@ def _checksum(alert: Alert) -> int:
     return int.from_bytes(blake2b(alert.content, digest_size=8).digest())
 
 
-def _span(update: CaseUpdate, now: float) -> tuple[float, float]:
-    every = update.occurrences.values()
-    return seconds(min(r.first for r in every), now), seconds(max(r.last for r in every), now)
+def _strangers(case: Case, update: CaseUpdate, batch: Occurrences, entering: Bools) -> Bools:
+    """Which of the update's occurrences have a party or an incident that the case has not had."""
+    if not case.count:
+        return np.ones(len(entering), np.bool_)
+    had = (case.sources, case.destinations, case.hosts, case.users)
+    for role, (known, named) in enumerate(zip(had, update.tallies, strict=False)):
+        if named and (new := named.keys() - known):
+            names = batch.parties[update.rows, role].tolist()
+            entering = entering | np.frombuffer(bytes(map(new.__contains__, names)), np.bool_)
+    return entering
 
 
-def _strangers(
-    case: Case, update: CaseUpdate, linked: Collection[str]
-) -> dict[OccurrenceKey, Repeats]:
-    """The occurrences with a party or an incident that the case has not had."""
-    sources, destinations, hosts, users = case.sources, case.destinations, case.hosts, case.users
-    return {
-        key: repeats
-        for key, repeats in update.occurrences.items()
-        if not case.count
-        or (key[1] and key[1] not in sources)
-        or (key[2] and key[2] not in destinations)
-        or (key[3] and key[3] not in hosts)
-        or (key[4] and key[4] not in users)
-        or (key[5] and key[5] not in linked)
-    }
+def _worst_of(chosen: Bools, update: CaseUpdate, batch: Occurrences) -> list[Candidate]:
+    """The update's own most urgent alert stands in for an occurrence that has kept none."""
+    numbers = batch.rows["worst"][update.rows][chosen].tolist()
+    return [update.worst if at == NOT_KEPT else batch.candidates[at] for at in numbers]
 
 
-def _departures(case: Case, update: CaseUpdate, first: float) -> Iterator[Candidate]:
+def _departures(case: Case, update: CaseUpdate) -> Iterator[Candidate]:
     """The alerts that a decision on the case cannot be taken to cover, whoever sent them."""
     outcomes = {case.outcome, *(example.outcome for example in case.examples)}
     if outcomes.isdisjoint(DISMISSALS):
-        if case.outcome and first > case.last_alert + _PAUSE_SECONDS:
+        if case.outcome and update.first > case.last_alert + _PAUSE_SECONDS:
             yield update.worst
         return
     if update.worst.urgency > max(example.urgency for example in case.examples) + _RISKIER:
         yield update.worst
     labelled = {example.checksum for example in case.examples if example.outcome}
-    yield from (c for c in update.unusual.values() if _checksum(c.unpack().alert) not in labelled)
+    yield from (c for c in update.unusual if _checksum(c.kept.alert) not in labelled)
     known = {None, *case.patterns}
     yield from (c or update.worst for name, c in update.patterns.items() if name not in known)
 
 
-def _overdue(
-    case: Case, update: CaseUpdate, unknown: list[Candidate], last: float
-) -> list[Candidate]:
+def _overdue(case: Case, update: CaseUpdate, unknown: list[Candidate]) -> list[Candidate]:
     """Counts the repeats that are not known noise. Returns some once a dismissal has run out."""
-    more = sum(count for reason, count in update.reasons.items() if reason not in WOULD_CLOSE)
+    reasons = update.tallies.reasons
+    more = sum(count for reason, count in reasons.items() if reason not in WOULD_CLOSE)
     case.unvouched += more
     found = (unknown or [update.worst]) if more else []
     if case.unvouched >= MOST_UNVOUCHED:
         return found
-    if last < case.decided_at + _DISMISSAL_SECONDS:
+    if update.last < case.decided_at + _DISMISSAL_SECONDS:
         return []
     labelled = {example.checksum for example in case.examples if example.outcome}
-    alerts = ((candidate, candidate.unpack().alert) for candidate in found)
+    alerts = ((candidate, candidate.kept.alert) for candidate in found)
     return [c for c, alert in alerts if not alert.content or _checksum(alert) not in labelled]
 
 
 def _variety(update: CaseUpdate) -> Iterator[Candidate]:
     yield from filter(None, update.patterns.values())
-    yield from update.contents.values()
+    yield from update.contents
 
 
 def _choose_examples(
@@ -209,48 +201,58 @@ def _choose_examples(
     chosen = {}
     worst = max([*filter(None, [worst]), *offered], key=lambda c: c.urgency, default=None)
     if worst and all(worst.urgency > example.urgency for example in case.uncovered()):
-        kept = worst.unpack()
+        kept = worst.kept
         chosen[show(case, case.count + worst.number, kept)] = kept.alert
-    offered = sorted(offered, key=lambda candidate: candidate.reason in WOULD_CLOSE)
-    for candidate in islice(offered, 4 * MOST_BARE_EXAMPLES):
-        shown = case.uncovered()
-        if len(shown) >= _room(case):
-            break
-        kept = candidate.unpack()
-        alike = {example.checksum for example in shown if example.pattern == kept.pattern}
-        if not alike or (len(shown) < DISTINCT_CONTENTS and _checksum(kept.alert) not in alike):
+    shown, room = case.uncovered(), _room(case)
+    if len(shown) >= room:
+        return chosen
+    patterns = {example.pattern for example in shown}
+    for candidate in sorted(offered, key=lambda c: c.reason in WOULD_CLOSE)[:_MOST_OFFERED]:
+        if candidate.pattern not in patterns or (
+            len(shown) < DISTINCT_CONTENTS and _differs(candidate, shown)
+        ):
+            kept = candidate.kept
             chosen[show(case, case.count + candidate.number, kept)] = kept.alert
+            if len(shown := case.uncovered()) >= room:
+                break
+            patterns = {example.pattern for example in shown}
     return chosen
+
+
+def _differs(candidate: Candidate, shown: list[Example]) -> bool:
+    """Whether no example of its pattern has its content."""
+    own = (candidate.pattern, _checksum(candidate.kept.alert))
+    return own not in [(example.pattern, example.checksum) for example in shown]
 
 
 def _tally(case: Case, update: CaseUpdate) -> list[str]:
     """Add the update's counts to the case's. Returns the tags of the names that are new."""
-    parties: list[dict[str, int]] = [{}, {}, {}, {}]
-    for place, counts in enumerate(parties, 1):
-        for key, repeats in update.occurrences.items():
-            if name := key[place]:
-                counts[name] = counts.get(name, 0) + repeats.count
-    known = set(case.patterns)
+    known, more = set(case.patterns), update.tallies
     patterns = [name for name in update.patterns if name and name not in known]
     case.patterns = (case.patterns + patterns)[-MOST_PATTERNS:]
-    _add(case.sensors, update.sensors, _MOST_SENSORS)
+    _add(case.sensors, more.sensors, _MOST_SENSORS)
     return [
-        *map(tags.of_address, _add(case.sources, parties[0])),
-        *map(tags.of_address, _add(case.destinations, parties[1])),
-        *map(tags.of_address, _add(case.hosts, parties[2])),
-        *map(tags.of_user, _add(case.users, parties[3])),
-        *map(tags.of_opinion, _add(case.families, update.families)),
-        *map(tags.of_opinion, _add(case.reasons, update.reasons)),
+        *map(tags.of_address, _add(case.sources, more.sources)),
+        *map(tags.of_address, _add(case.destinations, more.destinations)),
+        *map(tags.of_address, _add(case.hosts, more.hosts)),
+        *map(tags.of_user, _add(case.users, more.users)),
+        *map(tags.of_opinion, _add(case.families, more.families)),
+        *map(tags.of_opinion, _add(case.reasons, more.reasons)),
     ]
 
 
 def _add(counts: dict[str, int], more: Mapping[str, int], most: int = MOST_ADDRESSES) -> list[str]:
     """Returns the names that `counts` did not have."""
+    if not counts and len(more) <= most:
+        counts.update(more)
+        return list(more)
     new = []
     for name, count in more.items():
-        if name not in counts and len(counts) >= most:
-            name = OTHERS
-        if name not in counts:
-            new.append(name)
-        counts[name] = counts.get(name, 0) + count
+        if name in counts:
+            counts[name] += count
+        elif (listed := name if len(counts) < most else OTHERS) in counts:
+            counts[listed] += count
+        else:
+            counts[listed] = count
+            new.append(listed)
     return new

@@ -13,6 +13,8 @@ from triage.verdict import Reason, Trigger
 SEVERITIES: tuple[Severity | None, ...] = (None, *get_args(Severity))
 """Lowest first. The store sorts by the place in this."""
 LOOK_BACK_SECONDS = 3600
+LEAST_URGENCY = -2.0
+"""Below that of any alert."""
 BYSTANDERS = frozenset(("incident", "known", "shadow"))
 """The reasons of alerts that would have closed if nothing else were going on."""
 
@@ -48,7 +50,7 @@ class Incident(Struct, gc=False):
     cases: int = 0
     signals: int = 0
     """How many of its cases have alerts that are not `BYSTANDERS`."""
-    risk: float = -2.0
+    risk: float = LEAST_URGENCY
     rule_id: str | None = None
     title: str | None = None
     family: str | None = None
@@ -72,7 +74,7 @@ class Link(Struct, gc=False):
     entity: str
     case_id: str
     count: int = 0
-    urgency: float = -2.0
+    urgency: float = LEAST_URGENCY
     """Of its most urgent alert."""
     signal: bool = False
     pending: bool = False

@@ -41,7 +41,8 @@ def of_parties(
 
 
 def lines(tags: Iterable[str]) -> str:
-    return "".join(map(line, tags))
+    joined = "\n\n".join(tags)
+    return joined and line(joined)
 
 
 def line(tag: str) -> str:

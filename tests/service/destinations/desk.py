@@ -11,6 +11,7 @@ from service.results.record import record
 from service.results.summary import ScoredSummary
 from service.store import cases, incidents
 from tests.service.homes import alerts, synced
+from triage.verdicts import Verdicts
 
 INCIDENT = "00000000000000a1"
 
@@ -41,7 +42,9 @@ class Desk:
             for name, value in said.items():
                 setattr(verdict, name, value)
         with self.context.database.write() as connection:
-            record(self.context, connection, ScoredSummary.of(batch, verdicts), self.now)
+            record(
+                self.context, connection, ScoredSummary.of(Verdicts.of(batch, verdicts)), self.now
+            )
         return verdicts
 
     def attack(self, count=1, incident=INCIDENT, risk=0.9, **details):

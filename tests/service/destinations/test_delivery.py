@@ -65,7 +65,7 @@ def test_a_few_more_alerts_are_no_news(desk, hook):
 def test_one_attack_from_many_sources_is_one_ticket_but_a_later_one_is_another(desk, hook):
     desk.add(hook)
     for number in range(30):
-        desk.attack(incident=f"{number:016x}", src_ip=f"192.0.2.{number}")
+        desk.attack(incident=f"{number + 1:016x}", src_ip=f"192.0.2.{number}")
     desk.wait(3600)
     desk.attack(incident="f" * 16)
     desk.wait()
@@ -112,12 +112,12 @@ def test_a_storm_becomes_a_digest_that_buries_no_other_rule(desk, hook):
 
     def flood(numbers):
         for n in numbers:
-            desk.attack(incident=f"{n:016x}", risk=0.5 + n / 1000, dest_ip=f"198.51.100.{n}")
+            desk.attack(incident=f"{n + 1:016x}", risk=0.5 + n / 1000, dest_ip=f"198.51.100.{n}")
         desk.wait(5)
 
     flood(range(40))
     assert sorted(events(hook)) == ["digest", *["incident"] * 10]
-    assert {b["incident"] for b in hook.bodies} == {None, *(f"{n:016x}" for n in range(30, 40))}
+    assert {b["incident"] for b in hook.bodies} == {None, *(f"{n + 1:016x}" for n in range(30, 40))}
     desk.attack(incident="f" * 16, risk=0.1, rule_id="quiet")
     flood(range(40, 45))
     assert [b["incident"] for b in hook.bodies[11:]] == ["f" * 16]
@@ -199,7 +199,7 @@ def test_a_broken_search_holds_up_no_notice(desk, hive, monkeypatch):
     answer = hive.answer
     monkeypatch.setattr(hive, "answer", lambda r: (500, None) if "query" in r.route else answer(r))
     for number in range(3):
-        desk.attack(incident=f"{number:016x}", rule_id=str(number))
+        desk.attack(incident=f"{number + 1:016x}", rule_id=str(number))
         desk.wait()
         desk.wait()
     assert len(hive.tickets) == 3

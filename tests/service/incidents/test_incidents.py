@@ -5,7 +5,7 @@ import pytest
 
 from service.entities import delete
 from service.maintenance import retention
-from service.store import cases, incidents, labels
+from service.store import cases, incidents, labels, links
 from tests.cases import file, judged
 from tests.service.homes import later
 
@@ -194,7 +194,7 @@ def test_a_case_whose_incident_found_no_room_or_was_dropped_shows_by_itself(empt
 
 @pytest.mark.parametrize("seed", range(3))
 def test_whatever_happens_every_open_case_is_reachable_from_the_queue(empty, api, seed):
-    draw, made, names = random.Random(seed), [], [str(n) * 16 for n in range(4)]
+    draw, made, names = random.Random(seed), [], [str(n) * 16 for n in range(1, 5)]
     for minute in range(40):
         step = draw.choice(("file", "file", "case", "incident", "undo")) if minute else "file"
         said = {"outcome": draw.choice(("attack", "false_positive", "duplicate"))}
@@ -213,9 +213,9 @@ def test_whatever_happens_every_open_case_is_reachable_from_the_queue(empty, api
         elif made and (last := made.pop()).status_code == 201:
             assert api.delete(f"{E}/decisions/{last.json()['id']}").status_code == 200
         with empty.database.read() as connection:
-            links = incidents.links_of(connection, {("e", name) for name in names})
+            linked = links.of_incidents(connection, "e", names)
             held = cases.load(connection, [each["id"] for each in listed])
         leading = {each["id"] for each in api.get("/queue").json()["incidents"]}
-        assert leading == {link.incident for link in links if link.pending}
+        assert leading == {link.incident for link in linked if link.pending}
         for case in held.values():
-            assert case.open_incidents == sum(x.pending for x in links if x.case_id == case.id)
+            assert case.open_incidents == sum(x.pending for x in linked if x.case_id == case.id)

@@ -21,8 +21,8 @@ class Soc:
         self.live.sync()
         verdicts = self.live.score_stream(alerts)
         self.live.publish()
-        record_request(self.context, ScoredSummary.of(alerts, verdicts))
-        return verdicts
+        record_request(self.context, ScoredSummary.of(verdicts))
+        return list(verdicts)
 
     def closes(self, *alerts):
         return [verdict.action == "close" for verdict in self.score(alerts)]

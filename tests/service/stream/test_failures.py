@@ -14,7 +14,7 @@ from service.maintenance.doctor import check_all
 from service.results import activity
 from service.store import offsets
 from service.stream import consumer
-from service.stream.consumer import BATCH_RECORDS
+from service.stream.polling import BATCH_RECORDS
 from service.stream.session import GroupSession
 from tests.servers.server import wait_until
 from tests.service.homes import alerts, change
@@ -342,7 +342,7 @@ def test_a_missing_input_topic_is_named_until_it_appears(rig, capsys):
 
 @pytest.mark.parametrize("error", [MemoryError, KeyError])
 def test_an_engine_that_fails_for_every_record_holds_the_partition(rig, monkeypatch, error):
-    score = Engine.score
+    score = Engine.score_columns
 
     def failing(self, alerts, *rest, **named):
         # Memory may be short for real alerts alone, while a bug needs no particular one.
@@ -350,7 +350,7 @@ def test_an_engine_that_fails_for_every_record_holds_the_partition(rig, monkeypa
             raise error
         return score(self, alerts, *rest, **named)
 
-    monkeypatch.setattr(Engine, "score", failing)
+    monkeypatch.setattr(Engine, "score_columns", failing)
     for entity in ("bank", "shop"):
         rig.send(entity, records("search", 5))
 
