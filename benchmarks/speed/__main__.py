@@ -6,41 +6,18 @@ import tempfile
 from pathlib import Path
 from statistics import median
 
-import numpy as np
-
 from benchmarks.commands import learn, run, write
 from benchmarks.speed import rest
-from benchmarks.speed.bench import Bench, one_core, score_us
-from benchmarks.speed.inputs import as_eve, copy_of, crowded, grown, in_runs
-from benchmarks.speed.score import MANY, envelopes, interleaving, long_requests, scoring
-from benchmarks.speed.worker import latencies_ms, worker_cost
-from tests.servers.kafka import Kafka
+from benchmarks.speed.bench import Bench
+from benchmarks.speed.inputs import copy_of, grown
+from benchmarks.speed.score import envelopes, interleaving, long_requests, scoring
+from benchmarks.speed.streaming import crowding, sharing, steadiness, streaming
 
 
 def start_up(bench: Bench) -> None:
     one = write(bench.home / "one.jsonl", bench.test[:1])
     for words in (["--help"], ["score", one]):
         print(f"{words[0]}: {median(run(bench.home, *words).seconds for _ in range(5)):.2f} s")
-
-
-def streaming(bench: Bench) -> None:
-    alerts = as_eve(bench.test, bench.copies)
-    # Two virtual cores may be one real one, and a busy broker would then slow the worker's clock.
-    with one_core(), Kafka() as kafka:
-        turns = [
-            (score_us(bench.home, in_runs(alerts)), worker_cost(kafka, bench.home, alerts).cpu_us)
-            for _ in range(bench.turns)
-        ]
-    score, worker = np.min(turns, axis=0)
-    print(f"worker: {worker:.1f} µs an alert, score {score:.1f}: {worker / score:.2f} times")
-    with Kafka() as kafka:
-        top = worker_cost(kafka, bench.home, alerts)
-        print(f"with the broker on another core: {top.cpu_us:.1f} µs, {top.rate:,.0f} a second")
-        middle, p99 = np.percentile(latencies_ms(kafka, bench.home, alerts, top.rate / 4), [50, 99])
-        print(f"latency at a quarter of that rate: median {middle:.0f} ms, p99 {p99:.0f} ms")
-        with crowded(bench.home, MANY) as (crowd, names):
-            large = worker_cost(kafka, crowd, as_eve(bench.test, bench.copies // 2, names)).peak_mib
-    print(f"worker memory: {top.peak_mib:.0f} MiB; with {MANY} entities {large:.0f} MiB")
 
 
 def serving(bench: Bench) -> None:
@@ -69,7 +46,8 @@ def growing(bench: Bench) -> None:
 
 def main() -> None:
     of_score = (scoring, long_requests, envelopes, interleaving, start_up)
-    parts = {part.__name__: part for part in (*of_score, streaming, serving, refreshing, growing)}
+    of_worker = (streaming, steadiness, crowding, sharing)
+    parts = {part.__name__: part for part in (*of_score, *of_worker, serving, refreshing, growing)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
