@@ -8,13 +8,12 @@ import typer
 
 from alerts.errors import TriageError
 from federation.rule import TrustRule
-from service.cli.output import AsJson, plain, print_json, print_table, remark, say
+from service.cli.federation_output import print_overview, print_rounds, print_runs
+from service.cli.output import AsJson, print_json, remark, say
 from service.cli.session import actor, opened
 
 if TYPE_CHECKING:
-    from service.federation.status import FederationOverview
     from service.runtime.context import Context
-    from service.store.rounds import Round
     from service.store.runs import Run
 
 app = typer.Typer(no_args_is_help=True, help="Train with other homes, without sharing alerts.")
@@ -101,9 +100,9 @@ def start(
         kinds = [kind] if kind else KINDS
         queued = lifecycle.start(context, actor(), kinds, rule, seed, round_seconds)
         if not wait:
-            return _print_runs(queued)
+            return print_runs(queued)
         ended = [_follow(context, run) for run in queued]
-    _print_runs(ended)
+    print_runs(ended)
     if {run.status for run in ended} - {"skipped"} != {"published"}:
         raise TriageError("a run published no model")
     return None
@@ -116,7 +115,7 @@ def cancel(ctx: typer.Context) -> None:
 
     with opened(ctx) as context:
         cancelled = lifecycle.cancel(context, actor())
-    return _print_runs(cancelled) if cancelled else say("No run is unfinished.")
+    return print_runs(cancelled) if cancelled else say("No run is unfinished.")
 
 
 @app.command()
@@ -126,7 +125,7 @@ def status(ctx: typer.Context, as_json: AsJson = False) -> None:
 
     with opened(ctx) as context:
         found = overview(context)
-    return print_json(found) if as_json else _print_overview(found)
+    return print_json(found) if as_json else print_overview(found)
 
 
 @app.command()
@@ -144,8 +143,8 @@ def history(
         found = history(context, run)
     if as_json:
         return print_json(found)
-    _print_runs([found.run])
-    return _print_rounds(found.rounds) if found.rounds else None
+    print_runs([found.run])
+    return print_rounds(found.rounds) if found.rounds else None
 
 
 def _follow(context: "Context", run: "Run") -> "Run":
@@ -166,72 +165,3 @@ def _follow(context: "Context", run: "Run") -> "Run":
             remark("The run has not begun. Is `soc-triage serve` running in this home?")
             began = float("inf")
     return run
-
-
-def _print_overview(found: "FederationOverview") -> None:
-    if found.coordinator:
-        say(f"A member of {found.coordinator}, whose public key is {found.signer}.")
-        if found.problem:
-            say(f"Its last attempt to take part failed: {found.problem}")
-    elif found.members:
-        rows = [
-            (m.name, "silent" if m.silent else m.status, m.seen, _figure(m.trust))
-            for m in found.members
-        ]
-        print_table(("member", "status", "last seen (UTC)", "trust"), rows)
-    else:
-        say("This home is in no federation.")
-    if spent := found.privacy:
-        budget = f" of {spent.budget:g}" if spent.budget else ""
-        say(
-            f"Privacy spent: epsilon {spent.epsilon:.2f}{budget} in all, and "
-            f"{spent.latest_run:.2f} in the latest run, at delta {spent.delta:g}."
-        )
-        if spent.exhausted:
-            say("It abstained from the last round, which would have cost more than it may spend.")
-    if found.runs:
-        print()
-        _print_runs(found.runs)
-    if found.refusals:
-        print()
-        print_table(
-            ("refused (UTC)", "member", "run", "round", "why"),
-            ((r.at, r.member, r.run, r.round, r.why) for r in found.refusals),
-        )
-
-
-def _print_runs(runs: "list[Run]") -> None:
-    print_table(
-        ("run", "kind", "voters", "rule", "started (UTC)", "status", "round", "model", "note"),
-        (
-            (r.id, r.kind, r.scope, r.rule, r.started, r.status, r.round, r.model, r.note or "")
-            for r in runs
-        ),
-    )
-
-
-def _print_rounds(rounds: "list[Round]") -> None:
-    print()
-    print_table(
-        ("round", "loss", "entropy", "settled", "alignment", "defence", "absent"),
-        (
-            (
-                *(r.round, _figure(r.loss), _figure(r.entropy), "yes" if r.settled else "no"),
-                *(_figure(r.alignment), r.defended, ", ".join(r.absent)),
-            )
-            for r in rounds
-        ),
-    )
-    trust = {(vote.voter, r.round): f"{vote.trust:.2f}" for r in rounds for vote in r.votes}
-    print()
-    print_table(
-        ("trust in round", *(str(r.round) for r in rounds)),
-        (
-            (voter, *(trust.get((voter, r.round)) for r in rounds))
-            for voter in sorted({voter for voter, _ in trust})
-        ),
-    )
-
-
-def _figure(value: float | None) -> str:
-    return plain(None) if value is None else f"{value:.3f}"

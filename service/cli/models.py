@@ -1,8 +1,7 @@
 """`models`: the bundles that this home holds, and which of them is live."""
 
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -11,19 +10,12 @@ from service.cli.output import AsJson, plain, print_json, print_table, remark, s
 from service.cli.session import actor, opened
 
 if TYPE_CHECKING:
-    from alerts.alert import Kind
     from service.store.bundles import BundleEntry
 
 app = typer.Typer(no_args_is_help=True, help="List, pull, promote, roll back and carry models.")
 
 
-class KindChoice(StrEnum):
-    payload = "payload"
-    flow = "flow"
-
-    @property
-    def kind(self) -> "Kind":
-        return "flow" if self is KindChoice.flow else "payload"
+_Kind = Literal["payload", "flow"] | None
 
 
 @app.command("list")
@@ -75,13 +67,13 @@ def promote(
 @app.command()
 def rollback(
     ctx: typer.Context,
-    kind: Annotated[KindChoice | None, typer.Option(help="Default: the last to change.")] = None,
+    kind: Annotated[_Kind, typer.Option(help="Default: the last to change.")] = None,
 ) -> None:
     """Go back to the model before. No pull brings back the one that is left."""
     from service.models import publish
 
     with opened(ctx) as context:
-        _say_live(publish.rollback(context, kind.kind if kind else None, actor()))
+        _say_live(publish.rollback(context, kind, actor()))
 
 
 @app.command()
@@ -89,14 +81,13 @@ def export(
     ctx: typer.Context,
     file: Path,
     model: Annotated[str | None, typer.Option(help="Default: the live one.")] = None,
-    kind: Annotated[KindChoice | None, typer.Option(help="Which live one, if two are.")] = None,
+    kind: Annotated[_Kind, typer.Option(help="Which live one, if two are.")] = None,
 ) -> None:
     """Write a signed bundle to a file. It holds no profile, label or key."""
     from service.models import bundles
 
     with opened(ctx) as context:
-        chosen = kind.kind if kind else None
-        entry = bundles.get(context, model) if model else bundles.live(context, chosen)
+        entry = bundles.get(context, model) if model else bundles.live(context, kind)
         file.write_bytes(bundles.blob(context, entry))
     remark(f"Wrote the {entry.kind} model {entry.id}, signed by {entry.signer}, to {file}.")
 

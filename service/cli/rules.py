@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from alerts.errors import TriageError
 from service.cli.output import AsJson, print_json, print_table, remark, say
 from service.cli.session import actor, opened
 
@@ -15,10 +14,6 @@ if TYPE_CHECKING:
 app = typer.Typer(
     no_args_is_help=True, help="Never close, always escalate, or close as authorised."
 )
-
-
-_Once = list[str] | None
-"""A list, since of a repeated option all but the last would be dropped without a word."""
 
 
 class EffectChoice(StrEnum):
@@ -59,13 +54,13 @@ def add(
     ctx: typer.Context,
     effect: EffectChoice,
     entity: Annotated[str, typer.Option()],
-    rule_id: Annotated[_Once, typer.Option(help="Like 2002677 or 1:2002677:3.")] = None,
-    src_net: Annotated[_Once, typer.Option(help="Like 192.0.2.0/24.")] = None,
-    dest_net: _Once = None,
-    sensor: _Once = None,
-    family: Annotated[_Once, typer.Option(help="A name from `concepts list`.")] = None,
+    rule_id: Annotated[str | None, typer.Option(help="Like 2002677 or 1:2002677:3.")] = None,
+    src_net: Annotated[str | None, typer.Option(help="Like 192.0.2.0/24.")] = None,
+    dest_net: str | None = None,
+    sensor: str | None = None,
+    family: Annotated[str | None, typer.Option(help="A name from `concepts list`.")] = None,
     severity: Annotated[
-        _Once, typer.Option(help="info to critical: this or worse; for close, this or milder.")
+        str | None, typer.Option(help="info to critical: this or worse; for close, this or milder.")
     ] = None,
     expires: Annotated[str | None, typer.Option(help="Its lifetime, like 30d or 12h.")] = None,
     owner: Annotated[str | None, typer.Option(help="Default: you.")] = None,
@@ -82,8 +77,12 @@ def add(
     with opened(ctx) as context:
         draft = rules.RuleDraft.of(
             effect=effect.name,
-            **_single(rule_id=rule_id, src_net=src_net, dest_net=dest_net),
-            **_single(sensor=sensor, family=family, severity=severity),
+            rule_id=rule_id,
+            src_net=src_net,
+            dest_net=dest_net,
+            sensor=sensor,
+            family=family,
+            severity=severity,
             expires=None if expires is None else context.now() + tokens.parse_lifetime(expires),
             owner=owner,
             comment=comment,
@@ -105,13 +104,6 @@ def remove(
         found = rules.get(context, rule)
         rules.remove(context, found, actor())
     say(f"The rule {rule} of {found.entity} is removed.")
-
-
-def _single(**options: _Once) -> dict[str, str]:
-    for name, values in options.items():
-        if values and len(values) > 1:
-            raise TriageError(f"a rule takes one --{name.replace('_', '-')}; add a rule for each")
-    return {name: values[0] for name, values in options.items() if values}
 
 
 def _report(found: "Preview", in_full: bool) -> None:

@@ -115,4 +115,4 @@ def test_a_rule_by_severity_and_by_a_printed_id_is_previewed_and_acts(empty):
 
 def test_a_repeated_condition_is_refused(context, command):
     words = ("rules", "add", "escalate", "--entity", "bank", "--rule-id", "1", "--rule-id", "2")
-    assert "takes one --rule-id" in command(*words, status=1).err
+    assert "--rule-id is given 2 times" in command(*words, status=1).err
