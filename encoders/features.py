@@ -7,7 +7,7 @@ import numpy as np
 from encoders.chunking import IS_WORD, chunks
 from encoders.fields.kinds import Holds
 from encoders.fields.values import Values
-from encoders.kernel import Bools, Bytes, Hashes, Ints, inlined, kernel
+from encoders.kernel import Bools, Bytes, Hashes, Ints, bare, inlined, kernel
 from encoders.key import Key
 from encoders.lexicon import FIRST_LISTED, Lexicon, lexicon
 from encoders.siphash import SLACK, combine, hash_pieces, schedule, symbol_hash
@@ -106,24 +106,57 @@ def _hash(
 ) -> tuple[Ints, Buckets, Ints, Hashes, Hashes]:
     count, longest = len(names), np.append(np.diff(offsets), 0).max()
     reading, room = reading_for(longest), room_for(longest)
-    most = len(room.others)
     bounds = np.zeros(count + len(data) // STRIDE + 1, np.int64)
-    buckets = np.empty(len(data) + most, np.uint16)
+    buckets = np.empty(3 * len(data) + _most_features(longest), np.uint16)
     firsts, identities = np.zeros(count + 1, np.int64), np.empty(count, np.uint64)
-    hosts, row = np.empty((count, 2), np.uint64), 0
-    for value in range(count):
-        size = read(key, listed, data[offsets[value] : offsets[value + 1]], private[value], reading)
-        identities[value] = reading.unhidden[0]
-        hosts[value, 0], hosts[value, 1] = reading.unhidden[1], reading.unhidden[2]
+    hosts, done = np.empty((count, 2), np.uint64), np.int64(0)
+    while True:
+        out = Hashed(Windows(bounds, buckets), firsts, identities, hosts)
+        done = _hash_from(
+            done, key, listed, data, offsets, names, private, kinds, reading, room, out
+        )
+        if done == count:
+            rows = firsts[count]
+            return bounds[: rows + 1], buckets[: bounds[rows]], firsts, identities, hosts
+        buckets = np.concatenate((buckets, np.empty_like(buckets)))
+
+
+@inlined
+def _most_features(length: int) -> int:
+    """Of a value, in all its windows. No byte is in more than three."""
+    return (length // STRIDE + 1) * (WINDOW * _PER_SYMBOL + _PER_WINDOW) + 3 * length
+
+
+@bare
+def _hash_from(
+    first: int,
+    key: Hashes,
+    listed: Lexicon,
+    data: Bytes,
+    offsets: Ints,
+    names: Hashes,
+    private: Bools,
+    kinds: Hashes,
+    reading: Reading,
+    room: Room,
+    out: Hashed,
+) -> int:
+    """Hash values until one might not fit, and return the number of that one."""
+    (bounds, buckets), row = out.windows, out.firsts[first]
+    for value in range(first, len(names)):
+        text = data[offsets[value] : offsets[value + 1]]
+        if bounds[row] + _most_features(len(text)) > len(buckets):
+            return value
+        size = read(key, listed, text, private[value], reading)
+        out.identities[value] = reading.unhidden[0]
+        out.hosts[value, 0], out.hosts[value, 1] = reading.unhidden[1], reading.unhidden[2]
         for start in range(0, max(size - WINDOW + STRIDE, 1), STRIDE):
-            if bounds[row] + 2 * most > len(buckets):
-                buckets = np.concatenate((buckets, np.empty(len(buckets) + most, np.uint16)))
             span = max(min(start, size - WINDOW), 0), min(start + WINDOW, size), size
             found = window_features(key, reading, span, names[value], kinds[value], room)
             bounds[row + 1] = bounds[row] + _distinct(room, found, row, buckets[bounds[row] :])
             row += 1
-        firsts[value + 1] = row
-    return bounds[: row + 1], buckets[: bounds[row]], firsts, identities, hosts
+        out.firsts[value + 1] = row
+    return len(names)
 
 
 @inlined

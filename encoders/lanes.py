@@ -160,4 +160,4 @@ bytes_between: Callable[[Bytes, Any, Any, Any], np.uint64] = intrinsic(_type_bet
 """`(buffer, at, low, high)`: bit `i` says whether `low <= buffer[at + i] <= high`."""
 
 copy_block: Callable[[Bytes, Any, Bytes, Any], None] = intrinsic(_type_copy)
-"""`(source, start, target, to)`: copy `BLOCK` bytes."""
+"""`(source, start, target, to)`: copy `BLOCK` bytes. The places count items."""

@@ -9,13 +9,14 @@ import numpy as np
 from alerts.alert import Alert
 from encoders.alert_columns import AlertColumns
 from encoders.circumstances import circumstances
-from encoders.columns import texts
+from encoders.columns import distinct_rows, texts
 from encoders.encoded import EVIDENCE_CODES, Encoded
 from encoders.features import BLANK, Windows, bucket_of, hash_values
 from encoders.fields.split import Fields, split
 from encoders.fields.values import SPELLING
 from encoders.kernel import Bools, Hashes, Ints, kernel
 from encoders.key import Key
+from encoders.lanes import BLOCK, copy_block
 from encoders.siphash import combine, hash_text, salt_of
 from encoders.vectors import BUCKETS, Buckets
 
@@ -103,10 +104,10 @@ def _rules(key: Key, alerts: Sequence[Alert]) -> tuple[Bools, Hashes, Hashes, In
     is 0 if it names no service. Last, each alert's place among them."""
     columns = AlertColumns.of(alerts)
     ports = columns.dest_port.clip(0) * (columns.dest_port < _FIRST_EPHEMERAL_PORT)
-    pairs, rule_of = np.unique(columns.rule_id.places << 16 | ports, return_inverse=True)
-    ids = texts(columns.rule_id)
+    firsts, rule_of = distinct_rows(columns.rule_id.places, ports)
+    ids, id_of = texts(columns.rule_id), columns.rule_id.places[firsts]
     named, hashes = np.diff(ids.offsets) > 0, hash_text(key, ids)
-    return named[pairs >> 16], hashes[pairs >> 16], (pairs & 0xFFFF).astype(np.uint64), rule_of
+    return named[id_of], hashes[id_of], ports[firsts].astype(np.uint64), rule_of
 
 
 @kernel
@@ -133,7 +134,8 @@ def _bags(field_bounds: Ints, numbers: Ints, firsts: Ints, rule_of: Ints) -> tup
     for alert, rule in enumerate(rule_of):
         members[size] = firsts[-1] + rule
         size += 1
-        for value in numbers[field_bounds[alert] : field_bounds[alert + 1]]:
+        for field in range(np.uint64(field_bounds[alert]), np.uint64(field_bounds[alert + 1])):
+            value = numbers[field]
             if last_holder[value] != alert:
                 last_holder[value] = alert
                 for window in range(firsts[value], firsts[value + 1]):
@@ -160,17 +162,27 @@ def _fingerprints(
 def _unions(
     bounds: Ints, buckets: Buckets, bag_bounds: Ints, members: Ints
 ) -> tuple[Ints, Buckets]:
-    out = np.empty(np.diff(bounds)[members].sum() + 1, np.uint16)
-    ends, seen, size = np.zeros_like(bag_bounds), np.empty(BUCKETS, np.uint8), 0
+    sizes, step = np.diff(bounds), BLOCK // 2
+    padded = np.concatenate((buckets, np.zeros(step, np.uint16)))
+    total = 0
+    for window in members:
+        total += sizes[np.uint64(window)]
+    out, ends = np.empty(total + step, np.uint16), np.zeros_like(bag_bounds)
+    seen, size = np.empty(BUCKETS, np.uint8), 0
     for alert in range(len(bag_bounds) - 1):
-        stamp = np.uint8(1 + alert % _STAMPS)
+        stamp, end = np.uint8(1 + alert % _STAMPS), size
         if stamp == 1:
             seen[:] = 0
-        for window in members[bag_bounds[alert] : bag_bounds[alert + 1]]:
-            for at in range(np.uint64(bounds[window]), np.uint64(bounds[window + 1])):
-                bucket = buckets[at]
-                out[np.uint64(size)] = bucket
-                size += (seen[bucket] != stamp) | (bucket == BLANK)
-                seen[bucket] = stamp
+        # First all side by side, since the end of each short loop would be mispredicted.
+        for member in range(np.uint64(bag_bounds[alert]), np.uint64(bag_bounds[alert + 1])):
+            window = np.uint64(members[member])
+            for copied in range(0, sizes[window], step):
+                copy_block(padded, bounds[window] + copied, out, end + copied)
+            end += sizes[window]
+        for at in range(np.uint64(size), np.uint64(end)):
+            bucket = out[at]
+            out[np.uint64(size)] = bucket
+            size += (seen[bucket] != stamp) | (bucket == BLANK)
+            seen[bucket] = stamp
         ends[alert + 1] = size
     return ends, out[:size]

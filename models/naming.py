@@ -104,9 +104,16 @@ def _classify(
 ) -> Ints:
     best, scores = np.empty(len(rows), np.int64), np.empty(MOST_CLASSES, np.float32)
     for i, row in enumerate(rows):
-        total, scores[:] = new_sum(), 0
-        for at in range(np.uint64(bounds[row]), np.uint64(bounds[row + 1])):
-            add_row(total, 0, weights, slots[buckets[at]], np.float32(1), MOST_CLASSES)
-        add_row(scores, 0, total, 0, np.float32(1), MOST_CLASSES)
+        # Two sums grow side by side, so that neither waits.
+        sums, scores[:] = new_sum(), 0
+        at, end, one = np.uint64(bounds[row]), np.uint64(bounds[row + 1]), np.uint64(1)
+        while at + one < end:
+            add_row(sums, 0, weights, slots[buckets[at]], np.float32(1), MOST_CLASSES)
+            add_row(sums, 1, weights, slots[buckets[at + one]], np.float32(1), MOST_CLASSES)
+            at += one + one
+        if at < end:
+            add_row(sums, 0, weights, slots[buckets[at]], np.float32(1), MOST_CLASSES)
+        for half in range(2):
+            add_row(scores, 0, sums, half, np.float32(1), MOST_CLASSES)
         best[i] = scores[:classes].argmax()
     return best

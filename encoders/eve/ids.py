@@ -1,5 +1,7 @@
 """The ids of a batch of skimmed alerts. They are those that `alerts.assembly.assemble` gives."""
 
+from io import BytesIO
+
 import numpy as np
 from msgspec import msgpack
 from xxhash import xxh3_128_digest
@@ -34,8 +36,7 @@ def ids_of(
     firsts = np.cumsum([0] + [len(column.values) for column in columns[:-1]])
     cells = np.column_stack([column.places for column in columns]) + firsts
     data, ends = _sources(values, cells, *ports, microseconds, *serials, content)
-    view, bounds = data.data, ends.tolist()
-    sources = map(view.__getitem__, map(slice, bounds, bounds[1:]))
+    sources = map(BytesIO(data[: ends[-1]].data).read, np.diff(ends).tolist())
     spelt = b"".join(map(xxh3_128_digest, sources)).hex()
     return Text(np.frombuffer(bytearray(spelt, "ascii"), np.uint8), np.arange(len(ends)) * _DIGITS)
 

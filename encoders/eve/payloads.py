@@ -23,9 +23,12 @@ WHOLE, CUT, UNUSUAL = range(3)
 _U = np.uint64
 _PADDING, _DASH = b"=-"
 _NOT_BASE64 = 1 << 24
-_SEXTETS = np.full((4, 256), _NOT_BASE64, np.uint32)
 _ALPHABET = f"{string.ascii_uppercase}{string.ascii_lowercase}{string.digits}+/".encode()
-_SEXTETS[:, list(_ALPHABET)] = np.arange(64) << np.array([[18], [12], [6], [0]])
+_SEXTETS = np.full((4, 256), _NOT_BASE64, np.uint32)
+"""What a digit adds to its group's three bytes, by its place in the group. The first is lowest."""
+_SEXTETS[:, list(_ALPHABET)] = (
+    (np.arange(64) << np.array([[26], [20], [14], [8]])).astype(np.uint32).byteswap()
+)
 
 _REQUESTS = literals(b"GET /|POST /|GET http:|POST http:|")
 _RESPONSE = literal(b"HTTP/")
@@ -44,21 +47,30 @@ _PROTOCOLS = literals(b"HTTP/1.1|HTTP/1.0|")
 
 
 @bare
-def decode_base64(text: Bytes, end: int, out: Bytes, size: int) -> int:
-    """Append what `text[:end]` stands for, and return the new size. Its padding is overwritten."""
-    if not end or end % 4:
+def decode_base64(text: Bytes, start: int, end: int, out: Bytes, size: int) -> int:
+    """Append what `text[start:end]` stands for, and return the new size."""
+    if end <= start or (end - start) % 4:
         return FAILED
-    padding = 0
-    while padding < 2 and text[end - 1 - padding] == _PADDING:
-        text[end - 1 - padding], padding = ord("A"), padding + 1
     seen = np.uint32(0)
-    for group in range(_U(end // 4)):
-        at, to = _U(4) * group, _U(size) + _U(3) * group
+    for group in range(_U((end - start) // 4 - 1)):
+        at = _U(start) + _U(4) * group
         bits = _SEXTETS[0, text[at]] | _SEXTETS[1, text[at + _U(1)]]
         bits |= _SEXTETS[2, text[at + _U(2)]] | _SEXTETS[3, text[at + _U(3)]]
-        out[to], out[to + _U(1)], out[to + _U(2)] = bits >> 16, bits >> 8, bits
+        _put_group(bits, out, _U(size) + _U(3) * group)
         seen |= bits
-    return FAILED if seen >= _NOT_BASE64 else size + end // 4 * 3 - padding
+    padding = 0 if text[end - 1] != _PADDING else 1 if text[end - 2] != _PADDING else 2
+    last, size = np.uint32(0), size + (end - start) // 4 * 3
+    for place in range(4 - padding):
+        last |= _SEXTETS[place, text[end - 4 + place]]
+    _put_group(last, out, _U(size - 3))
+    return FAILED if seen | last >= _NOT_BASE64 else size - padding
+
+
+@inlined
+def _put_group(bits: np.uint32, out: Bytes, at: np.uint64) -> None:
+    """With a fourth byte, which the next group writes over, the compiler makes it one store."""
+    for step in range(4):
+        out[at + _U(step)] = bits >> _U(8 * step)
 
 
 @bare
@@ -108,7 +120,7 @@ def _is_request(payload: Bytes) -> bool:
 def _stated_length(payload: Bytes, body: int) -> int:
     """0 if the head declares no body, and `FAILED` if it may declare one in any unusual way."""
     length, lengths = 0, 0
-    at = _next_byte(payload, 0, _DASH)
+    at = _next_declaration(payload, 0, body)
     while at + 3 < body:
         one, two, three = LOWER[payload[at + 1]], LOWER[payload[at + 2]], LOWER[payload[at + 3]]
         if one == ord("e") and two == ord("n") and LOWER[payload[at - 1]] == ord("r"):
@@ -122,8 +134,28 @@ def _stated_length(payload: Bytes, body: int) -> int:
                 return FAILED
             for digit in payload[first:last]:
                 length = 10 * length + digit - ord("0")
-        at = _next_byte(payload, at + 1, _DASH)
+        at = _next_declaration(payload, at + 1, body)
     return length
+
+
+@inlined
+def _next_declaration(payload: Bytes, at: int, end: int) -> int:
+    """The next dash that may be that of `-length` or of `r-encoding`. It may be past `end`."""
+    while at < end:
+        lengths = _either_case(payload, at + 1, ord("l")) & _either_case(payload, at + 2, ord("e"))
+        codings = _either_case(payload, at + 1, ord("e")) & _either_case(payload, at + 2, ord("n"))
+        found = bytes_between(payload, at, _DASH, _DASH) & (lengths | codings)
+        if found:
+            return at + first_bit(found)
+        at += BLOCK
+    return at
+
+
+@inlined
+def _either_case(payload: Bytes, at: int, small: int) -> np.uint64:
+    return bytes_between(payload, at, small, small) | bytes_between(
+        payload, at, small - 32, small - 32
+    )
 
 
 @inlined
@@ -141,10 +173,14 @@ def _surely_holds(payload: Bytes, wanted: Bytes) -> bool:
 @inlined
 def _find(payload: Bytes, wanted: Bytes) -> int:
     """The first place of a short string, or the payload's length."""
-    at = _next_byte(payload, 0, wanted[0])
-    while at < len(payload) and not _has_at(payload, at, wanted):
-        at = _next_byte(payload, at + 1, wanted[0])
-    return at
+    at, first, last = 0, wanted[0], len(wanted) - 1
+    while at + last < len(payload):
+        found = bytes_between(payload, at, first, first)
+        found &= bytes_between(payload, at + last, wanted[last], wanted[last])
+        if found and _has_at(payload, at + first_bit(found), wanted):
+            return at + first_bit(found)
+        at += first_bit(found) + 1 if found else BLOCK
+    return len(payload)
 
 
 @inlined

@@ -202,8 +202,11 @@ def _take_payload(data: Bytes, found: Skimmed, number: int, room: _Room) -> bool
     spans, row, first = room.spans, found.rows[number], found.payload_ends[number]
     if not spans[_PAYLOAD, 1]:
         return False
-    spelt = unescape(data, spans[_PAYLOAD, 0], spans[_PAYLOAD, 1], room.text, 0)
-    last = decode_base64(room.text, max(spelt, 0), found.payloads, first)
+    start, end = spans[_PAYLOAD, 0], spans[_PAYLOAD, 1]
+    last = decode_base64(data, start + 1, end - 1, found.payloads, first)
+    if last < 0 or data[start] != ord('"'):  # Suricata 6 escapes each slash.
+        spelt = unescape(data, start, end, room.text, 0)
+        last = decode_base64(room.text, np.int64(0), spelt, found.payloads, first)
     if not first < last <= first + MAX_CONTENT_BYTES:
         return False
     found.payload_ends[number + 1], payload = last, found.payloads[first:last]

@@ -75,11 +75,12 @@ def _add_pair(tree: Tree, parent: int, start: int, end: int) -> None:
 
 @inlined
 def _traceless_escapes(data: Bytes, start: int, end: int) -> int:
-    flags = 0
-    for at in range(start, end - 2):
-        if data[at] == ord("%") and data[at + 1] == ord("2"):
+    flags, at = 0, find_byte(data, start, end, ord("%"))
+    while at < end - 2:
+        if data[at + 1] == ord("2"):
             flags |= PLUS_SIGN * (LOWER[data[at + 2]] == ord("b"))
             flags |= ESCAPED_PERCENT * (data[at + 2] == ord("5"))
+        at = find_byte(data, at + 1, end, ord("%"))
     return flags
 
 

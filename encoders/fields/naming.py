@@ -92,17 +92,20 @@ def _is_private(names: Bytes, start: int, end: int) -> bool:
 @kernel
 def routes(data: Bytes, fields: Nodes, bounds: Ints) -> tuple[Bytes, Ints]:
     """Each alert's methods and paths, with `0` for each word that looks like an id."""
-    out, offsets, size = np.empty(32 * len(bounds), np.uint8), np.zeros(len(bounds), np.int64), 0
+    out, offsets = np.empty(len(data), np.uint8), np.zeros(len(bounds), np.int64)
+    _write_routes(data, fields, bounds, out, offsets)
+    return out[: offsets[-1]], offsets
+
+
+@bare
+def _write_routes(data: Bytes, fields: Nodes, bounds: Ints, out: Bytes, offsets: Ints) -> None:
+    size = 0
     for alert in range(len(bounds) - 1):
         for number in range(bounds[alert], bounds[alert + 1]):
             field = fields[number]
             if (field["place"] == METHOD or field["place"] == PATH) and field["depth"] == 0:
-                path = data[field["start"] : field["end"]]
-                if size + len(path) > len(out):
-                    out = np.concatenate((out, np.empty(size + len(path), np.uint8)))
-                size = _fold_ids(path, out, size)
+                size = _fold_ids(data[field["start"] : field["end"]], out, size)
         offsets[alert + 1] = size
-    return out[:size], offsets
 
 
 @inlined

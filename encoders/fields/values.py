@@ -8,12 +8,13 @@ from encoders.fields.kinds import ORDINARY, Holds, kinds_in
 from encoders.fields.repeats import find_repeats
 from encoders.fields.scanning import copy_span
 from encoders.fields.tree import ESCAPED_PERCENT, PLUS_SIGN, UNPACKED, Nodes
-from encoders.kernel import Bools, Bytes, Hashes, Ints, kernel
+from encoders.kernel import Bools, Bytes, Hashes, Ints, bare, kernel
 from encoders.key import Key
 from encoders.normalise import plain_byte
 from encoders.siphash import combine, hash_text
 from encoders.text import Text
 
+_ZERO = ord("0")
 _FLAGGED = {
     UNPACKED: Holds.PACKED_TEXT,
     PLUS_SIGN: Holds.PLUS_SIGN,
@@ -29,10 +30,10 @@ _WHOSE = np.uint64(Holds.PUBLIC_ADDRESS | Holds.PRIVATE_ADDRESS)
 
 
 class Values(NamedTuple):
-    """Two fields share a value if they hold the same text under the same last name."""
+    """Two fields share a value if they hold the same text and kinds under the same last name."""
 
     text: Text
-    """Decoded, in lower case, and with a space for each `+`."""
+    """Decoded, in lower case, with a space for each `+` and a `0` for each digit."""
     names: Hashes
     private: Bools
     """A credential or a host, whose words the shared model must not see."""
@@ -52,12 +53,15 @@ def distinct_values(
     starts, ends, tags = _spans(fields, names, private)
     # Exact repeats are quick to find, which leaves few to lower-case and to hash with the key.
     spelt, spelling_of = find_repeats(data, starts, ends, tags)
-    spellings = Text(*_plain(data, starts[spelt], ends[spelt]))
-    kept, value_of = _distinct(hash_text(key, spellings), tags[spelt])
+    spellings, kinds = (
+        Text(*_plain(data, starts[spelt], ends[spelt])),
+        np.empty_like(spelt, np.uint64),
+    )
+    _fold_digits(*spellings, fields, spelt, kinds)
+    kept, value_of = _distinct(hash_text(key, spellings), tags[spelt], kinds)
     firsts = spelt[kept]
-    text = Text(*_plain(data, starts[firsts], ends[firsts]))
-    kinds = _kinds(*text, fields, firsts)
-    return Values(text, names[firsts], private[firsts], kinds), value_of.take(spelling_of)
+    values = Values(spellings.take(kept), names[firsts], private[firsts], kinds[kept])
+    return values, value_of.take(spelling_of)
 
 
 @kernel
@@ -86,7 +90,7 @@ def _plain(data: Bytes, starts: Ints, ends: Ints) -> tuple[Bytes, Ints]:
 
 
 @kernel
-def _distinct(texts: Hashes, tags: Hashes) -> tuple[Ints, Ints]:
+def _distinct(texts: Hashes, tags: Hashes, kinds: Hashes) -> tuple[Ints, Ints]:
     """The first field of each value, and each field's value. The hashes are keyed, so no sender
     can crowd the table."""
     size = 2
@@ -96,7 +100,7 @@ def _distinct(texts: Hashes, tags: Hashes) -> tuple[Ints, Ints]:
     firsts, numbers = np.empty(len(texts), np.int64), np.empty(len(texts), np.int64)
     count = 0
     for field in range(len(texts)):
-        identity = combine(texts[field], tags[field])
+        identity = combine(combine(texts[field], tags[field]), kinds[field])
         slot = np.int64(identity >> np.uint64(1)) & (size - 1)
         while slots[slot] >= 0 and identities[slots[slot]] != identity:
             slot = (slot + 1) & (size - 1)
@@ -107,10 +111,11 @@ def _distinct(texts: Hashes, tags: Hashes) -> tuple[Ints, Ints]:
     return firsts[:count], numbers
 
 
-@kernel
-def _kinds(text: Bytes, offsets: Ints, fields: Nodes, firsts: Ints) -> Hashes:
-    kinds = np.empty(len(firsts), np.uint64)
+@bare
+def _fold_digits(text: Bytes, offsets: Ints, fields: Nodes, firsts: Ints, kinds: Hashes) -> None:
+    """Write each value's kinds first. Nothing else depends on which digits it has."""
     for number in range(len(firsts)):
         flagged = _KINDS_OF_FLAGS[fields[firsts[number]]["flags"]]
         kinds[number] = kinds_in(text[offsets[number] : offsets[number + 1]]) | flagged
-    return kinds
+    for at in range(len(text)):
+        text[at] = _ZERO if np.uint8(text[at] - _ZERO) < 10 else text[at]

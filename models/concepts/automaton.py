@@ -30,7 +30,7 @@ class _Machine(NamedTuple):
     table: States
     """The next state is `table[state + column]`: a state is the place where its row begins."""
     columns: HitColumns
-    """A byte's column, by the byte before it and itself."""
+    """A byte's column, by itself and the byte before it."""
     width: int
     first_accepting: int
     ending_bounds: Ints
@@ -56,7 +56,7 @@ class Automaton:
         width = table.shape[1]
         self._machine = _Machine(
             (np.argsort(order) * width).astype(np.uint32)[table[order]].ravel(),
-            columns[np.arange(256) + STARTS_WORD * np.outer(~IS_WORD, IS_WORD)].ravel(),
+            columns[np.arange(256) + STARTS_WORD * np.outer(~IS_WORD, IS_WORD)].T.ravel(),
             width,
             (len(order) - len(accepting)) * width,
             np.cumsum([0, *map(len, accepting)]),
@@ -158,7 +158,7 @@ def _walk(table: States, columns: HitColumns, data: Bytes, offsets: Ints, states
     for string in range(len(offsets) - 1):
         start, end = offsets[string] - offsets[0], offsets[string + 1] - offsets[0]
         if start < end:
-            states[start] = table[columns[data[start]]]
+            states[start] = table[columns[np.uint64(data[start]) << np.uint64(8)]]
             _rewalk(table, columns, data, states, start + 1, end)
 
 
@@ -167,7 +167,7 @@ def _next(
     table: States, columns: HitColumns, data: Bytes, states: States, at: np.uint64
 ) -> np.uint32:
     before = at - np.uint64(1)
-    pair = np.uint64(data[before]) << np.uint64(8) | np.uint64(data[at])
+    pair = np.uint64(data[before]) | np.uint64(data[at]) << np.uint64(8)
     state: np.uint32 = table[states[before] + columns[pair]]
     return state
 

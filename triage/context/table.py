@@ -34,12 +34,12 @@ class Table(NamedTuple):
         if len(rows):
             places = np.empty(len(rows), np.int64)
             _place_all(table, rows["key"].copy(), places)
-            table.slots[places] = rows
+            table.slots.put(places, rows)
         return table
 
     @property
     def rows(self) -> Rows:
-        rows: Rows = self.slots[self.slots["key"] != 0]
+        rows: Rows = self.slots.compress(self.slots["key"] != 0)
         return rows
 
     def with_room(self, seconds: int) -> tuple["Table", Rows, Rows]:
@@ -50,7 +50,7 @@ class Table(NamedTuple):
         crowded out only once the table is at its largest.
         """
         rows = self.rows
-        rows = rows[np.lexsort((rows["key"], rows["touched"]))]
+        rows = rows.take(np.lexsort((rows["key"], rows["touched"])))
         old = int(np.argmax(rows["time"] >= present(rows) - seconds))
         expired = old if old >= _FEWEST_EXPIRED else 0
         gone = max(expired, len(rows) - MAX_SLOTS // 4)
