@@ -109,7 +109,7 @@ def _hash(
     bounds = np.zeros(count + len(data) // STRIDE + 1, np.int64)
     buckets = np.empty(3 * len(data) + _most_features(longest), np.uint16)
     firsts, identities = np.zeros(count + 1, np.int64), np.empty(count, np.uint64)
-    hosts, done = np.empty((count, 2), np.uint64), np.int64(0)
+    hosts, done = np.empty((count, 2), np.uint64), int(np.int64(0))
     while True:
         out = Hashed(Windows(bounds, buckets), firsts, identities, hosts)
         done = _hash_from(

@@ -159,5 +159,5 @@ word_at: Callable[[Bytes, Any], np.uint64] = intrinsic(_type_word)
 bytes_between: Callable[[Bytes, Any, Any, Any], np.uint64] = intrinsic(_type_between)
 """`(buffer, at, low, high)`: bit `i` says whether `low <= buffer[at + i] <= high`."""
 
-copy_block: Callable[[Bytes, Any, Bytes, Any], None] = intrinsic(_type_copy)
+copy_block: Callable[[NDArray[Any], Any, NDArray[Any], Any], None] = intrinsic(_type_copy)
 """`(source, start, target, to)`: copy `BLOCK` bytes. The places count items."""

@@ -11,14 +11,15 @@ from encoders.alert_columns import AlertColumns
 from encoders.circumstances import circumstances
 from encoders.columns import distinct_rows, texts
 from encoders.encoded import EVIDENCE_CODES, Encoded
-from encoders.features import BLANK, Windows, bucket_of, hash_values
+from encoders.features import Windows, bucket_of, hash_values
 from encoders.fields.split import Fields, split
+from encoders.fields.tree import HEADER
 from encoders.fields.values import SPELLING
 from encoders.kernel import Bools, Hashes, Ints, kernel
 from encoders.key import Key
-from encoders.lanes import BLOCK, copy_block
 from encoders.siphash import combine, hash_text, salt_of
-from encoders.vectors import BUCKETS, Buckets
+from encoders.split_vectors import BucketParts, parts_of
+from encoders.vectors import Buckets
 
 VERSION = 2
 """Stored in every bundle. Any change to the buckets that an alert gets needs a new one."""
@@ -26,7 +27,6 @@ VERSION = 2
 _FIRST_EPHEMERAL_PORT = 32768
 _RULE_FEATURES = 4
 """A rule is hashed several times, so that no word which shares one bucket with it speaks for it."""
-_STAMPS = 255
 
 
 class Bags(NamedTuple):
@@ -43,6 +43,8 @@ class EncodedPayloads(Encoded):
     """Of the batch's distinct values, and then of its distinct rules."""
     firsts: Ints
     """Value `i` has the windows from `firsts[i]` to `firsts[i + 1]`."""
+    of_headers: Bools
+    """Whether each window is of a header."""
     bags: Bags
     routes: Hashes
     """`Fields.routes`, keyed."""
@@ -50,9 +52,13 @@ class EncodedPayloads(Encoded):
     """What each value holds, less what would tell one harmless credential or host from another."""
     circumstances: Windows
 
+    def parts(self) -> BucketParts:
+        """The buckets of all each alert's windows. Those of its headers are the shared part."""
+        return parts_of(self.windows, *self.bags, self.of_headers)
+
     def whole(self) -> Windows:
         """A row for each alert, with the buckets of all its windows."""
-        return Windows(*_unions(*self.windows, *self.bags))
+        return self.parts().whole()
 
 
 def encode(key: Key, alerts: Sequence[Alert]) -> EncodedPayloads:
@@ -77,6 +83,7 @@ def encode(key: Key, alerts: Sequence[Alert]) -> EncodedPayloads:
         fields,
         with_rules(windows, _rule_features(ids, ports)[1]),
         firsts,
+        np.append(np.repeat(_of_headers(fields), np.diff(firsts)), np.zeros_like(named)),
         bags_of(fields, firsts, rule_of),
         _keyed(fields.routes, salt_of(key)),
         fields.values.shared_kinds & ~(SPELLING * (hosts[:, 0] != 0)),
@@ -97,6 +104,13 @@ def with_rules(windows: Windows, buckets: Buckets) -> Windows:
 
 def bags_of(fields: Fields, firsts: Ints, rule_of: Ints) -> Bags:
     return Bags(*_bags(fields.bounds, fields.numbers, firsts, rule_of))
+
+
+def _of_headers(fields: Fields) -> Bools:
+    """For each value. A value's name includes its place."""
+    found = np.zeros(len(fields.values.names), np.bool_)
+    found[fields.numbers] = fields.places == HEADER
+    return found
 
 
 def _rules(key: Key, alerts: Sequence[Alert]) -> tuple[Bools, Hashes, Hashes, Ints]:
@@ -156,33 +170,3 @@ def _fingerprints(
             total += combine(values[field], names[field])
         prints[alert] = total
     return prints
-
-
-@kernel
-def _unions(
-    bounds: Ints, buckets: Buckets, bag_bounds: Ints, members: Ints
-) -> tuple[Ints, Buckets]:
-    sizes, step = np.diff(bounds), BLOCK // 2
-    padded = np.concatenate((buckets, np.zeros(step, np.uint16)))
-    total = 0
-    for window in members:
-        total += sizes[np.uint64(window)]
-    out, ends = np.empty(total + step, np.uint16), np.zeros_like(bag_bounds)
-    seen, size = np.empty(BUCKETS, np.uint8), 0
-    for alert in range(len(bag_bounds) - 1):
-        stamp, end = np.uint8(1 + alert % _STAMPS), size
-        if stamp == 1:
-            seen[:] = 0
-        # First all side by side, since the end of each short loop would be mispredicted.
-        for member in range(np.uint64(bag_bounds[alert]), np.uint64(bag_bounds[alert + 1])):
-            window = np.uint64(members[member])
-            for copied in range(0, sizes[window], step):
-                copy_block(padded, bounds[window] + copied, out, end + copied)
-            end += sizes[window]
-        for at in range(np.uint64(size), np.uint64(end)):
-            bucket = out[at]
-            out[np.uint64(size)] = bucket
-            size += (seen[bucket] != stamp) | (bucket == BLANK)
-            seen[bucket] = stamp
-        ends[alert + 1] = size
-    return ends, out[:size]

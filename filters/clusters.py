@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from encoders.kernel import Floats, Ints, kernel
-from encoders.vectors import BUCKETS, Buckets, Vectors
+from encoders.kernel import Floats, Ints, bare, kernel
+from encoders.split_vectors import SplitVectors
+from encoders.vectors import BUCKETS, Buckets
 
 MAJORITY = 0.8
 CENTROID_WEIGHTS = 64
@@ -47,11 +48,11 @@ class ClusterFilter:
             weights[at, : len(own_weights)] = own_weights
         return cls(buckets, weights, np.array(families, np.int64))
 
-    def match(self, vectors: Vectors, families: Ints, rows: Ints) -> Ints:
+    def match(self, vectors: SplitVectors, families: Ints, rows: Ints) -> Ints:
         """The cluster that each of `rows` is in, or -1."""
         centroids = len(self.buckets)
         matched = (
-            _match(*vectors, rows, *self._index, centroids) if centroids else np.full(len(rows), -1)
+            _match(vectors, rows, *self._index, centroids) if centroids else np.full(len(rows), -1)
         )
         if len(self.families):
             _match_families(families, rows, self.families, centroids, matched)
@@ -69,33 +70,45 @@ class ClusterFilter:
 
 @kernel
 def _match(
-    bounds: Ints,
-    buckets: Buckets,
-    values: Floats,
-    rows: Ints,
-    starts: _Starts,
-    postings: _Postings,
-    centroids: int,
+    vectors: SplitVectors, rows: Ints, starts: _Starts, postings: _Postings, centroids: int
 ) -> Ints:
-    matched, depths = np.full(len(rows), -1), np.empty(centroids, np.float32)
-    weights, shared = postings.view(np.float32), np.empty(BUCKETS + 1, np.uint32)
+    matched, part = np.full(len(rows), -1), -1
+    common, depths = np.empty(centroids, np.float32), np.empty(centroids, np.float32)
+    index, room = (starts, postings, postings.view(np.float32)), np.empty(BUCKETS + 1, np.uint32)
     for i, row in enumerate(rows):
-        depths[:] = 0
-        # Most buckets are in no centroid. Without a branch, their cache misses overlap.
-        count = 0
-        for at in range(np.uint64(bounds[row]), np.uint64(bounds[row + 1])):
-            shared[np.uint64(count)] = at
-            count += starts[buckets[at]] != starts[buckets[at] + np.uint64(1)]
-        for number in range(count):
-            bucket, value = buckets[shared[number]], values[shared[number]]
-            for at in range(np.uint64(starts[bucket]), np.uint64(starts[bucket + np.uint64(1)])):
-                depths[postings[at] & _OWNER] += weights[at] * value
-        inside = 0
+        if vectors.shared[row] != part:
+            part = vectors.shared[row]
+            _write_depths(vectors, part, index, room, common)
+        _write_depths(vectors, vectors.own[row], index, room, depths)
+        inside, scale = 0, vectors.scales[row]
         for centroid in range(centroids):
-            inside += depths[centroid] >= 1
+            depths[centroid] += common[centroid]
+            inside += depths[centroid] * scale >= 1
         if inside:
             matched[i] = depths.argmax()
     return matched
+
+
+@bare
+def _write_depths(
+    vectors: SplitVectors,
+    part: int,
+    index: tuple[_Starts, _Postings, Floats],
+    room: NDArray[np.uint32],
+    depths: Floats,
+) -> None:
+    """A part's dot product with each centroid."""
+    (starts, postings, weights), buckets = index, vectors.buckets
+    depths[:] = 0
+    # Most buckets are in no centroid. Without a branch, their cache misses overlap.
+    count = 0
+    for at in range(np.uint64(vectors.bounds[part]), np.uint64(vectors.bounds[part + 1])):
+        room[np.uint64(count)] = at
+        count += starts[buckets[at]] != starts[buckets[at] + np.uint64(1)]
+    for number in range(count):
+        bucket, value = buckets[room[number]], vectors.values[room[number]]
+        for at in range(np.uint64(starts[bucket]), np.uint64(starts[bucket + np.uint64(1)])):
+            depths[postings[at] & _OWNER] += weights[at] * value
 
 
 @kernel

@@ -13,6 +13,7 @@ from encoders.features import Windows
 from encoders.kernel import Bools, Floats, Ints, bare, inlined, kernel
 from encoders.lanes import add_pair, new_sum
 from encoders.payload import Bags
+from encoders.split_vectors import SplitVectors
 from encoders.vectors import BUCKETS, Buckets
 from models.protocol import Readout, WindowScores
 from models.values import scales_of
@@ -33,9 +34,7 @@ _KNEE, _SLOPE_PAST_KNEE = 3.0, 0.1
 class Inputs(NamedTuple):
     """What a correction sees of a batch. Coefficients come in the order of these parts."""
 
-    bounds: Ints
-    buckets: Buckets
-    values: Floats
+    vectors: SplitVectors
     dense: Floats
     """The model's traits, and a constant for the bias."""
     circumstance_bounds: Ints
@@ -56,7 +55,7 @@ class Inputs(NamedTuple):
         scores = readout.windows or _one_empty_window_each(readout.logits)
         scales = scales_of(scores.windows) * _WINDOW_SCALE
         return cls(
-            *readout.vectors,
+            readout.vectors,
             dense,
             *scores.circumstances,
             *scores.windows,
@@ -113,6 +112,8 @@ def apply_pair(
     `terms` keeps each window's two terms and whose they are, since most windows repeat.
     """
     circumstances = BUCKETS + inputs.dense.shape[1]
+    (bounds, buckets, values, shared, owns, scales), part = inputs.vectors, -1
+    common = np.float32(0), np.float32(0)
     for row in rows:
         one = other = np.float32(-np.inf)
         for window in inputs.members[inputs.bag_bounds[row] : inputs.bag_bounds[row + 1]]:
@@ -131,8 +132,12 @@ def apply_pair(
             one, other = max(one, terms[window, 0]), max(other, terms[window, 1])
         own = _sums(pair[circumstances:], inputs.circumstance_bounds, inputs.circumstances, row)
         one, other = one + own[0] * _CIRCUMSTANCE_SCALE, other + own[1] * _CIRCUMSTANCE_SCALE
-        own = _products(pair, inputs.bounds, inputs.buckets, inputs.values, row)
-        one, other = one + own[0], other + own[1]
+        if shared[row] != part:
+            part = shared[row]
+            common = _products(pair, bounds, buckets, values, part)
+        own = _products(pair, bounds, buckets, values, owns[row])
+        one += (common[0] + own[0]) * scales[row]
+        other += (common[1] + own[1]) * scales[row]
         for column in range(inputs.dense.shape[1]):
             one += pair[BUCKETS + column, 0] * inputs.dense[row, column]
             other += pair[BUCKETS + column, 1] * inputs.dense[row, column]
@@ -182,7 +187,7 @@ def _ascend_once(
     inputs: Inputs, examples: WindowExamples, order: Ints, duals: Floats, coefficients: Floats
 ) -> None:
     """One pass of dual coordinate ascent, which needs no step size and few passes."""
-    bounds, buckets, values, dense = inputs[:4]
+    (bounds, buckets, values, shared, owns, scales), dense = inputs.vectors, inputs.dense
     of_traits = coefficients[BUCKETS : BUCKETS + dense.shape[1]]
     of_circumstances = coefficients[BUCKETS + dense.shape[1] :]
     of_windows = of_circumstances[SLOTS:]
@@ -197,8 +202,9 @@ def _ascend_once(
         scale = inputs.window_scales[window] * np.float32(examples.teach_window[example])
         logit = inputs.priors[window] + _sum(of_windows, held) * scale
         logit += _sum(of_circumstances, circumstances) * _CIRCUMSTANCE_SCALE
-        for at in range(np.uint64(bounds[row]), np.uint64(bounds[row + 1])):
-            logit += coefficients[buckets[at]] * values[at]
+        for part in (shared[row], owns[row]):
+            for at in range(np.uint64(bounds[part]), np.uint64(bounds[part + 1])):
+                logit += coefficients[buckets[at]] * values[at] * scales[row]
         squared_length = 1.0 + len(held) * scale**2 + len(circumstances) * _CIRCUMSTANCE_SCALE**2
         for column, value in enumerate(dense[row]):
             logit, squared_length = (
@@ -210,8 +216,9 @@ def _ascend_once(
         dual = _best_dual(sign * logit, duals[example], cost * squared_length)
         step = np.float32(sign * cost * (dual - duals[example]))
         duals[example] = dual
-        for at in range(np.uint64(bounds[row]), np.uint64(bounds[row + 1])):
-            coefficients[buckets[at]] += step * values[at]
+        for part in (shared[row], owns[row]):
+            for at in range(np.uint64(bounds[part]), np.uint64(bounds[part + 1])):
+                coefficients[buckets[at]] += step * scales[row] * values[at]
         for column, value in enumerate(dense[row]):
             of_traits[column] += step * value
         for bucket in circumstances:

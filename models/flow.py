@@ -9,6 +9,7 @@ import numpy as np
 from encoders.flow import EncodedFlows
 from encoders.kernel import Floats, Ints
 from encoders.quantiles import FEATURES, Scale
+from encoders.split_vectors import SplitVectors
 from models.binned import SHAPE, WIDTH, interpolate, sum_to_edges
 from models.dense import check_shapes, layer
 from models.guard import GUARD, Guard
@@ -76,7 +77,7 @@ class FlowModel:
         usual = self._usual_flows
         rebuilt = self._layer("reconstruction", np.maximum(self._layer("decoder", hidden), 0))
         return Readout(
-            self._scale.vectors(logs, positions),
+            SplitVectors.sharing_nothing(self._scale.vectors(logs, positions)),
             logits,
             hidden,
             signals={"reconstruction": np.abs(rebuilt - self._scale.standardise(logs)).mean(1)},

@@ -12,8 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from alerts.labels.label import Label
-from encoders.kernel import Floats, Ints, kernel
+from encoders.kernel import Floats, Ints, inlined, kernel
 from encoders.lanes import add_row, new_sum
+from encoders.split_vectors import SplitVectors
 from encoders.vectors import BUCKETS, Buckets, Vectors, embed_row, weigh
 from models.classes import MOST_CLASSES, classes_of
 
@@ -51,10 +52,10 @@ class Naming:
         used = np.flatnonzero(weights.any(axis=1))
         return cls(families, used.astype(np.uint16), weights[used])
 
-    def classify(self, vectors: Vectors, rows: Ints) -> NDArray[np.object_]:
+    def classify(self, vectors: SplitVectors, rows: Ints) -> NDArray[np.object_]:
         """Each row's family, or None."""
         slots, weights, names = self._index
-        return names[_classify(vectors.bounds, vectors.buckets, rows, slots, weights, len(names))]
+        return names[_classify(vectors, rows, slots, weights, len(names))]
 
     @cached_property
     def _index(self) -> tuple[NDArray[np.uint16], _Weights, NDArray[np.object_]]:
@@ -100,20 +101,34 @@ def _ascend(
 
 @kernel
 def _classify(
-    bounds: Ints, buckets: Buckets, rows: Ints, slots: Buckets, weights: _Weights, classes: int
+    vectors: SplitVectors, rows: Ints, slots: Buckets, weights: _Weights, classes: int
 ) -> Ints:
-    best, scores = np.empty(len(rows), np.int64), np.empty(MOST_CLASSES, np.float32)
+    bounds, buckets, _, shared, own, _ = vectors
+    best, part = np.zeros(len(rows), np.int64), -1
+    common, scores = np.empty(MOST_CLASSES, np.float32), np.empty(MOST_CLASSES, np.float32)
     for i, row in enumerate(rows):
-        # Two sums grow side by side, so that neither waits.
-        sums, scores[:] = new_sum(), 0
-        at, end, one = np.uint64(bounds[row]), np.uint64(bounds[row + 1]), np.uint64(1)
-        while at + one < end:
-            add_row(sums, 0, weights, slots[buckets[at]], np.float32(1), MOST_CLASSES)
-            add_row(sums, 1, weights, slots[buckets[at + one]], np.float32(1), MOST_CLASSES)
-            at += one + one
-        if at < end:
-            add_row(sums, 0, weights, slots[buckets[at]], np.float32(1), MOST_CLASSES)
-        for half in range(2):
-            add_row(scores, 0, sums, half, np.float32(1), MOST_CLASSES)
-        best[i] = scores[:classes].argmax()
+        if shared[row] != part:
+            part = shared[row]
+            _write_scores(bounds, buckets, part, slots, weights, common)
+        _write_scores(bounds, buckets, own[row], slots, weights, scores)
+        add_row(scores, 0, common, 0, np.float32(1), MOST_CLASSES)
+        for number in range(1, classes):
+            best[i] = number if scores[number] > scores[best[i]] else best[i]
     return best
+
+
+@inlined
+def _write_scores(
+    bounds: Ints, buckets: Buckets, part: int, slots: Buckets, weights: _Weights, out: Floats
+) -> None:
+    # Two sums grow side by side, so that neither waits.
+    sums, one = new_sum(), np.uint64(1)
+    at, end = np.uint64(bounds[part]), np.uint64(bounds[part + 1])
+    while at + one < end:
+        add_row(sums, 0, weights, slots[buckets[at]], np.float32(1), MOST_CLASSES)
+        add_row(sums, 1, weights, slots[buckets[at + one]], np.float32(1), MOST_CLASSES)
+        at += one + one
+    if at < end:
+        add_row(sums, 0, weights, slots[buckets[at]], np.float32(1), MOST_CLASSES)
+    for number in range(MOST_CLASSES):
+        out[number] = sums[number] + sums[MOST_CLASSES + number]

@@ -9,6 +9,7 @@ from encoders.features import Windows
 from encoders.kernel import Floats, Ints, kernel
 from encoders.lanes import add_row, aligned, new_sum
 from encoders.payload import EncodedPayloads
+from encoders.split_vectors import SplitVectors
 from encoders.vectors import BUCKETS, Buckets, Vectors, embed_row, weigh
 from models import values
 from models.concepts.prototypes import DIMENSIONS
@@ -64,7 +65,7 @@ class PayloadModel:
         projection = project(window_vectors(windows, worst, self._idf), self._table)
         families, signals = self._space.locate(projection)
         return Readout(
-            weigh(*encoded.whole(), self._idf),
+            SplitVectors.weighed(encoded.parts(), self._idf),
             logits[worst],
             np.column_stack([projection, np.tanh(logits[worst] / 4)]),
             signals,

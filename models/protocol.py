@@ -12,7 +12,7 @@ from encoders.encoded import Encoded
 from encoders.features import Windows
 from encoders.kernel import Floats, Ints
 from encoders.payload import Bags
-from encoders.vectors import Vectors
+from encoders.split_vectors import SplitVectors
 from models.familiarity import Labelled
 from models.plausibility import Plausibility
 
@@ -38,7 +38,7 @@ class WindowScores(NamedTuple):
 class Readout:
     """What a model sees in a batch. The arrays have a row for each alert."""
 
-    vectors: Vectors
+    vectors: SplitVectors
     logits: Floats
     hidden: Floats
     """Where each alert lies in the model's own space."""

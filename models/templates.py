@@ -10,6 +10,7 @@ import numpy as np
 
 from encoders.features import BLANK
 from encoders.kernel import Bools, Bytes, Floats, Ints, bare, kernel
+from encoders.split_vectors import SplitVectors
 from encoders.vectors import BUCKETS, Buckets
 from models.classes import MOST_CLASSES
 from models.protocol import Readout, Tensors
@@ -30,7 +31,7 @@ class Templates:
 
     @classmethod
     def fit(cls, readout: Readout, classes: Ints, attack: Bools, chosen: Bools) -> "Templates":
-        levels = _levels(*readout.vectors, classes, chosen)
+        levels = _levels(*readout.vectors.whole(), classes, chosen)
         return cls(levels, *_discriminants(readout.hidden, classes, attack))
 
     def compare(
@@ -38,7 +39,7 @@ class Templates:
     ) -> None:
         """Write one minus the cosine to the nearest template, and how many features that lacks."""
         nearest = _nearest(readout.hidden, attack, rows, self.slopes, self.offsets)
-        _compare(*readout.vectors, rows, nearest, self.levels, atypical, unfamiliar)
+        _compare(readout.vectors, rows, nearest, self.levels, atypical, unfamiliar)
 
     def to_tensors(self) -> Tensors:
         # Bundles hold only float32, whose 24 bits fit a bucket and its level exactly.
@@ -106,22 +107,37 @@ def _nearest(hidden: Floats, attack: Bools, rows: Ints, slopes: Floats, offsets:
     return nearest
 
 
-@bare
+@kernel
 def _compare(
-    bounds: Ints,
-    buckets: Buckets,
-    values: Floats,
+    vectors: SplitVectors,
     rows: Ints,
     classes: Ints,
     levels: Bytes,
     atypical: Floats,
     unfamiliar: Floats,
 ) -> None:
+    bounds, buckets, values, shared, own, scales = vectors
+    # For each class, the shared part that it was last compared with, and what that gave.
+    parts, common = np.full(len(levels), -1), np.empty((len(levels), 2), np.float32)
     for i, row in enumerate(rows):
-        template = levels[classes[i]]
-        dot, lacking = np.float32(0), np.int32(0)
-        for at in range(np.uint64(bounds[row]), np.uint64(bounds[row + 1])):
-            level = np.float32(template[buckets[at]])
-            dot += values[at] * level * level
-            lacking += level == 0
-        atypical[row], unfamiliar[row] = 1 - dot / _LEVELS**2, lacking
+        number = classes[i]
+        if parts[number] != shared[row]:
+            parts[number] = shared[row]
+            sums = _against(levels, number, bounds, buckets, values, shared[row])
+            common[number, 0], common[number, 1] = sums
+        dot, lacking = _against(levels, number, bounds, buckets, values, own[row])
+        atypical[row] = 1 - (common[number, 0] + dot) * scales[row] / _LEVELS**2
+        unfamiliar[row] = common[number, 1] + lacking
+
+
+@bare
+def _against(
+    levels: Bytes, number: int, bounds: Ints, buckets: Buckets, values: Floats, part: int
+) -> tuple[np.float32, np.float32]:
+    """A part times a template, and how many of its buckets that lacks."""
+    template, dot, lacking = levels[number], np.float32(0), np.int32(0)
+    for at in range(np.uint64(bounds[part]), np.uint64(bounds[part + 1])):
+        level = np.float32(template[buckets[at]])
+        dot += values[at] * level * level
+        lacking += level == 0
+    return dot, np.float32(lacking)

@@ -62,7 +62,7 @@ def fit_profile(bundle: Bundle, labels: Sequence[Label], rest: Iterable[Label] =
     return Profile(
         summary,
         np.column_stack([lessons.fit(np.ones_like(lessons.attack)), blind]),
-        Naming.fit(lessons.readout.vectors, labels),
+        Naming.fit(lessons.readout.vectors.whole(), labels),
         confusing,
         inventory.precedents,
         certificate,
@@ -133,5 +133,5 @@ def _trial(lessons: Lessons, labels: Sequence[Label], episodes: Ints) -> Trial:
         held = parts == part
         wrong |= held & ((lessons.scores(lessons.fit(~held)) >= 0) != lessons.attack)
     readout, ids = lessons.readout, [label.alert.id for label in labels]
-    vectors, families = readout.vectors.first(len(labels)), readout.families[: len(labels)]
+    vectors, families = readout.vectors.whole().first(len(labels)), readout.families[: len(labels)]
     return Trial(ids, vectors, families, lessons.attack, wrong, lessons.weights)

@@ -167,7 +167,7 @@ def _filled(
     own = [label.alert for label in labels.read(connection, entry.entity, "payload")]
     vectors = bundle.read(
         list(islice(cycle(random.Random(0).sample(own, len(own))), MOST_CENTROIDS))
-    ).vectors
+    ).vectors.whole()
     centroids = []
     for buckets, values in map(vectors.row, range(MOST_CENTROIDS)):
         largest = np.argsort(-values)[:CENTROID_WEIGHTS]

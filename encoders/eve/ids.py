@@ -1,6 +1,6 @@
 """The ids of a batch of skimmed alerts. They are those that `alerts.assembly.assemble` gives."""
 
-from io import BytesIO
+from itertools import pairwise
 
 import numpy as np
 from msgspec import msgpack
@@ -36,7 +36,8 @@ def ids_of(
     firsts = np.cumsum([0] + [len(column.values) for column in columns[:-1]])
     cells = np.column_stack([column.places for column in columns]) + firsts
     data, ends = _sources(values, cells, *ports, microseconds, *serials, content)
-    sources = map(BytesIO(data[: ends[-1]].data).read, np.diff(ends).tolist())
+    view, bounds = data.data, ends.tolist()
+    sources = [view[start:end] for start, end in pairwise(bounds)]
     spelt = b"".join(map(xxh3_128_digest, sources)).hex()
     return Text(np.frombuffer(bytearray(spelt, "ascii"), np.uint8), np.arange(len(ends)) * _DIGITS)
 

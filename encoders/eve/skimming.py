@@ -206,7 +206,7 @@ def _take_payload(data: Bytes, found: Skimmed, number: int, room: _Room) -> bool
     last = decode_base64(data, start + 1, end - 1, found.payloads, first)
     if last < 0 or data[start] != ord('"'):  # Suricata 6 escapes each slash.
         spelt = unescape(data, start, end, room.text, 0)
-        last = decode_base64(room.text, np.int64(0), spelt, found.payloads, first)
+        last = decode_base64(room.text, int(np.int64(0)), spelt, found.payloads, first)
     if not first < last <= first + MAX_CONTENT_BYTES:
         return False
     found.payload_ends[number + 1], payload = last, found.payloads[first:last]

@@ -118,6 +118,8 @@ _LONG, _VERY_LONG = int(Holds.LONG_TEXT), int(Holds.VERY_LONG_TEXT)
 _LONG_BYTES, _VERY_LONG_BYTES, _HUGE_DIGITS = 128, 1024, 10
 _WEB_SCHEMES = literals(b"http:|https:|")
 _BEFORE_ADDRESS = among(" =,:\"'(@")
+_LEADS_TO_ADDRESS = _BEFORE_ADDRESS | among("/")
+_IN_ADDRESSES = int(Holds.DIGITS | Holds.COLON | Holds.SLASH)
 _IS_ZERO, _IS_SPACE, _IN_NUMBER = among("0.,"), among(" "), among("0123456789.,")
 
 
@@ -127,18 +129,30 @@ def kinds_in(text: Bytes) -> int:
     size = len(text)
     kinds = _NOTHING * (size == 0) | _number_kinds(text)
     kinds |= _LONG * (size > _LONG_BYTES) | _VERY_LONG * (size > _VERY_LONG_BYTES)
-    before, in_url = ord(" "), False
+    dots = False
     for at in range(size):
-        byte = int(text[at])
-        kinds |= _OF_BYTE[byte] | _TWO_DOTS * (byte == before == ord("."))
+        kinds |= _OF_BYTE[text[at]]
+    for at in range(1, size):
+        dots |= (text[at] == ord(".")) & (text[at - 1] == ord("."))
+    kinds |= _TWO_DOTS * dots | (_OF_NETWORK[network_of(text, 0, size, False)] if size else 0)
+    return kinds | _address_kinds(text) if kinds & _IN_ADDRESSES else kinds
+
+
+@inlined
+def _address_kinds(text: Bytes) -> int:
+    """Of the URLs, and of the addresses after the text's start."""
+    kinds, in_url = 0, False
+    for at in range(1, len(text)):
+        before = text[at - 1]
+        if not _LEADS_TO_ADDRESS[before]:
+            continue
         after_slashes = before == ord("/") and at > 1 and text[at - 2] == ord("/")
         if after_slashes and (at == 2 or text[at - 3] == ord(":")):
             kinds |= _url_kind(text, at - 3)
             in_url = True
         is_host = in_url and (after_slashes or before == ord("@"))
-        if is_host or at == 0 or (_BEFORE_ADDRESS[before] and IS_DIGIT[byte]):
-            kinds |= _OF_NETWORK[network_of(text, at, size, is_host)]
-        before = byte
+        if is_host or (_BEFORE_ADDRESS[before] and IS_DIGIT[text[at]]):
+            kinds |= _OF_NETWORK[network_of(text, at, len(text), is_host)]
     return kinds
 
 

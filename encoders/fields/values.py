@@ -118,4 +118,5 @@ def _fold_digits(text: Bytes, offsets: Ints, fields: Nodes, firsts: Ints, kinds:
         flagged = _KINDS_OF_FLAGS[fields[firsts[number]]["flags"]]
         kinds[number] = kinds_in(text[offsets[number] : offsets[number + 1]]) | flagged
     for at in range(len(text)):
-        text[at] = _ZERO if np.uint8(text[at] - _ZERO) < 10 else text[at]
+        digit = np.uint8(text[at] - _ZERO)
+        text[at] -= digit if digit < 10 else np.uint8(0)

@@ -60,6 +60,7 @@ class CommonFeatures:
         return replace(
             encoded,
             windows=windows,
+            of_headers=np.zeros(len(windows.bounds) - 1, np.bool_),
             bags=bags,
             rules=self._shared(encoded.rules) * (encoded.rules != 0),
             routes=self._shared(encoded.routes),

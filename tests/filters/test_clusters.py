@@ -1,7 +1,10 @@
 import numpy as np
 
+from encoders.split_vectors import SplitVectors
 from encoders.vectors import BUCKETS, weigh
 from filters.clustering import Trial, find_clusters
+
+split = SplitVectors.sharing_nothing
 
 
 def crowd(first_bucket, size, random):
@@ -27,7 +30,7 @@ def test_a_cluster_is_confusing_only_if_its_labels_are_mixed_and_the_model_errs(
     assert [(c.attacks, c.benign, c.errors, c.example) for c in clusters] == [(10, 10, 10, "0")]
     half_alike = np.append(np.arange(20), np.arange(300, 320))
     fresh = vectors_of([*(crowd(first, 1, random)[0] for first in (0, 100, 200)), half_alike])
-    assert confusing.match(fresh, np.full(4, -1), np.arange(4)).tolist() == [0, -1, -1, -1]
+    assert confusing.match(split(fresh), np.full(4, -1), np.arange(4)).tolist() == [0, -1, -1, -1]
 
 
 def test_a_few_slips_among_many_labels_are_not_confusion():
@@ -37,7 +40,7 @@ def test_a_few_slips_among_many_labels_are_not_confusion():
     trial = Trial([""] * 100, labelled, families, slips, slips, np.ones(100))
     clusters, confusing = find_clusters(trial, ["xss"])
     assert clusters == []
-    assert (confusing.match(labelled, families, np.arange(100)) == -1).all()
+    assert (confusing.match(split(labelled), families, np.arange(100)) == -1).all()
 
 
 def test_unlike_alerts_of_one_family_can_be_confusing_together():
@@ -47,4 +50,4 @@ def test_unlike_alerts_of_one_family_can_be_confusing_together():
     trial = Trial([""] * 40, unlike, families, attack, ~attack, np.ones(40))
     clusters, confusing = find_clusters(trial, ["xss", "crawler"])
     assert [cluster.family for cluster in clusters] == ["crawler"]
-    assert confusing.match(unlike, families, np.array([0, 39])).tolist() == [-1, 0]
+    assert confusing.match(split(unlike), families, np.array([0, 39])).tolist() == [-1, 0]

@@ -3,6 +3,7 @@ import pytest
 from scipy.sparse import csr_array
 from sklearn.linear_model import LogisticRegression
 
+from encoders.split_vectors import SplitVectors
 from encoders.vectors import weigh
 from models import correction
 from models.correction import Inputs, WindowExamples
@@ -15,7 +16,9 @@ def test_the_solver_finds_what_scikit_learn_finds():
     buckets = np.concatenate([random.choice(400, 12, False) for _ in every]).astype(np.uint16)
     vectors = weigh(np.arange(201) * 12, buckets, np.ones(400, np.float32))
     traits = random.normal(0, 0.6, (200, 2)).astype(np.float32)
-    readout = Readout(vectors, np.zeros(200, np.float32), traits, {}, every, traits)
+    readout = Readout(
+        SplitVectors.sharing_nothing(vectors), np.zeros(200, np.float32), traits, {}, every, traits
+    )
     inputs = Inputs.of(readout)
     sparse = csr_array((vectors.values, buckets, vectors.bounds), shape=(200, 400))
     matrix = np.hstack([sparse.toarray(), inputs.dense])

@@ -9,11 +9,14 @@ import msgspec
 import pytest
 from msgspec.structs import replace
 
+from encoders.alert_columns import AlertColumns
 from filters.rules import Rule
 from models.concepts.catalogue import catalogue
 from service.demo.fleet import ENTITIES, TRAFFIC
 from tests.fleet import KEY, NOW, engine_of, invented
+from triage.context.findings import LocalContext
 from triage.engine import Engine
+from triage.reordering import scored_by_entity
 
 PROSE = b"The meeting has moved to Thursday, so please bring the figures for both quarters. "
 
@@ -148,3 +151,18 @@ def test_never_close_wins_until_it_expires(bundle, profiles):
 def test_scoring_does_not_import_torch():
     check = "import sys, triage.engine; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check], check=False).returncode == 0
+
+
+def test_scoring_an_entity_at_a_time_changes_no_verdict_and_no_order(engine):
+    mixed = [alert for e in ENTITIES for traffic in TRAFFIC for alert in alerts(e, traffic, 150)]
+    random.Random(0).shuffle(mixed)
+    batches = [AlertColumns.of(mixed[at : at + 700]) for at in range(0, len(mixed), 700)]
+    sizes, context = [], LocalContext()
+
+    def score(batch):
+        sizes.append(len(batch))
+        return engine.score_columns(batch, NOW, True, context=context)
+
+    scored = [verdict for verdicts in scored_by_entity(batches, score) for verdict in verdicts]
+    assert scored == engine.score(mixed, NOW, True, context=LocalContext())
+    assert len(sizes) < len(batches)

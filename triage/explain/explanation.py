@@ -97,7 +97,7 @@ def explain(engine: Engine, alert: Alert, labels: Iterable[Label]) -> Explanatio
 
 def similarities(bundle: Bundle, alert: Alert, others: Sequence[Alert]) -> Floats:
     """The cosine between the alert's vector and each other's."""
-    vectors = bundle.read([alert, *others]).vectors
+    vectors = bundle.read([alert, *others]).vectors.whole()
     buckets, values = vectors.row(0)
     dense = np.zeros(BUCKETS, np.float32)
     dense[buckets] = values

@@ -6,6 +6,7 @@ import pytest
 
 from encoders.fields.kinds import Holds
 from encoders.fields.split import split, split_values
+from encoders.fields.tree import QUERY
 from encoders.key import Key
 from tests.encoders.fields.requests import KEY, alert, get, post, taken_apart
 
@@ -91,5 +92,10 @@ def test_names_and_shapes_outlast_the_key_but_what_the_model_sees_is_keyed():
 
 
 def test_a_value_that_repeats_is_listed_once():
-    fields = taken_apart(get(b"/?a=1"), get(b"/?a=2&b=1"))
+    fields = taken_apart(get(b"/?a=1"), get(b"/?a=x&b=1"))
     assert (len(fields.numbers), len(fields.values.names)) == (9, 6)
+
+
+def test_values_that_differ_only_in_digits_are_one_unless_their_kinds_differ():
+    fields = taken_apart(get(b"/?a=1&a=7&a=0&a=10.0.0.1&a=11.0.0.1"))
+    assert len(set(fields.numbers[fields.places == QUERY])) == 4
