@@ -2,7 +2,8 @@
 
 import threading
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from datetime import timedelta
 from functools import cached_property
 from typing import Any
@@ -36,6 +37,8 @@ MOST_TURNS = 64
 """At once, in one process."""
 
 _THREAD = "destination"
+_QUERYING = threading.Lock()
+_PATIENCE_SECONDS = 2
 _SEARCHED_AT_ONCE = 50
 _SEARCHED_IN_A_TURN = 500
 
@@ -126,15 +129,16 @@ class Turn:
             asked = min(max(error.wait for error in outages), 3600)
             rest = max(asked, min(2.0 ** min(own.failures, 10), LONGEST_REST))
             self._outcome["failures"] = own.failures + 1
-        with self._context.database.write() as connection:
+        with self._writing() as connection:
             free = self._context.now() + timedelta(seconds=rest)
             if destinations.claim(connection, own.id, self._claim, free) and self._outcome:
                 destinations.update(connection, own.id, **self._outcome)
 
     def _send_due(self) -> None:
         closable = isinstance(self._receiver, TicketSystem)
-        routing.file_outbox(self._context, self._destination, closable, self._hold)
-        with self._context.database.read() as connection:
+        with _one_at_a_time():
+            routing.file_outbox(self._context, self._destination, closable, self._hold)
+        with self._reading() as connection:
             due = tickets.due(connection, self._destination.id, self._context.now())
         for ticket in sorted(due, key=_precedence):
             if time.monotonic() > self._deadline:
@@ -151,13 +155,14 @@ class Turn:
         dispatch = self._dispatch(ticket)
         if dispatch is None:
             return self._change(ticket, due=None, touched=self._context.now())
-        self._renew()
         # An update must not count as shown to someone who had already closed the ticket.
         if ticket.sent and isinstance(self._receiver, TicketSystem):
+            self._renew()
             if not resolutions.check(self._context, self._receiver, ticket):
                 return self._change(ticket, due=None, draft=None)
-            self._renew()
-        self._change(ticket, draft=msgspec.json.encode(dispatch))
+        with self._writing() as connection:
+            self._hold(connection)
+            tickets.update(connection, [ticket.id], draft=msgspec.json.encode(dispatch))
         if ticket.sent:
             self._receiver.update(ticket, dispatch.notice)
             return self._record(ticket, dispatch)
@@ -171,16 +176,20 @@ class Turn:
         """None if nothing has changed that is worth an update."""
         if ticket.draft:
             return msgspec.json.decode(ticket.draft, type=_Dispatch)
-        with self._context.database.read() as connection:
+        with self._reading() as connection:
             subjects = tickets.subjects_of(connection, ticket.id)
             found = matters.of_subjects(connection, ticket.entity, subjects)
             # A chat cannot attach an update to its first message, so it gets only the weighty.
-            gist = notice.gist(found, only_rules=self._destination.kind == "apprise")
+            if self._destination.kind == "apprise":
+                gist = notice.gist_of_rules(matters.parts_of(connection, found))
+            else:
+                gist = notice.gist(found)
             if gist == ticket.gist:
                 return None
-            parts = matters.parts_of(connection, ticket.entity, found)
-        console = console_url(self._context.settings)
-        composed = notice.compose(ticket, found, parts, console, self._context.now())
+            parts = matters.parts_of(connection, found)
+            listed = matters.spelt_out(connection, ticket.entity, found, notice.most_telling(parts))
+        console, now = console_url(self._context.settings), self._context.now()
+        composed = notice.compose(ticket, found, parts, listed, console, now)
         return _Dispatch(composed, [matter.as_shown(ticket) for matter in found], gist)
 
     def _record(self, ticket: Ticket, dispatch: _Dispatch, **columns: Any) -> None:
@@ -190,7 +199,7 @@ class Turn:
         columns |= {"gist": dispatch.gist, "notices": ticket.notices + 1, "due": due}
         if not ticket.decides:
             columns["ended"] = now
-        with self._context.database.write() as connection:
+        with self._writing() as connection:
             self._hold(connection)
             tickets.update(connection, [ticket.id], draft=None, touched=now, **columns)
             tickets.save_subjects(connection, dispatch.subjects)
@@ -209,7 +218,7 @@ class Turn:
         every = timedelta(seconds=self._context.settings.ticket_poll_seconds)
         if not isinstance(receiver, TicketSystem) or now < self._destination.polled + every:
             return
-        with self._context.database.read() as connection:
+        with self._reading() as connection:
             watched = tickets.watched(connection, self._destination.id, _SEARCHED_IN_A_TURN)
         self._outcome["polled"] = now
         for start in range(0, len(watched), _SEARCHED_AT_ONCE):
@@ -218,7 +227,7 @@ class Turn:
             states = receiver.search(part)
             unchanged = {t.id for t in part if resolutions.is_known(t, states.get(t.id))}
             old = {t.id for t in part if t.ended and now - t.ended > resolutions.SECOND_THOUGHTS}
-            with self._context.database.write() as connection:
+            with self._writing() as connection:
                 tickets.update(connection, unchanged - old, checked=now)
                 tickets.update(connection, unchanged & old, checked=None)
             for ticket in (ticket for ticket in part if ticket.id not in unchanged):
@@ -240,11 +249,21 @@ class Turn:
 
     def _has_refused(self) -> bool:
         """Whether a notice still waits, whose failure a good search must not wipe away."""
-        with self._context.database.read() as connection:
+        with self._reading() as connection:
             return bool(tickets.unsent(connection, self._destination.id))
 
+    @contextmanager
+    def _reading(self) -> Iterator[Connection]:
+        with _one_at_a_time(), self._context.database.read() as connection:
+            yield connection
+
+    @contextmanager
+    def _writing(self) -> Iterator[Connection]:
+        with _one_at_a_time(), self._context.database.write() as connection:
+            yield connection
+
     def _renew(self) -> None:
-        with self._context.database.write() as connection:
+        with self._writing() as connection:
             self._hold(connection)
 
     def _hold(self, connection: Connection) -> None:
@@ -254,12 +273,25 @@ class Turn:
         self._claim = until
 
     def _change(self, ticket: Ticket, **columns: Any) -> None:
-        with self._context.database.write() as connection:
+        with self._writing() as connection:
             tickets.update(connection, [ticket.id], **columns)
 
     def _log(self, event: str, cause: str, **more: object) -> None:
         own = self._destination
         log.error(event, destination=own.id, entity=own.entity, cause=cause, **more)
+
+
+@contextmanager
+def _one_at_a_time() -> Iterator[None]:
+    """Turns should overlap only in their calls. A driver lets go of the GIL for each row, so
+    threads that query side by side spend most of their time on handing it over."""
+    # It only saves time, so a turn that is stuck in the database must not hold up the others.
+    taken = _QUERYING.acquire(timeout=_PATIENCE_SECONDS)
+    try:
+        yield
+    finally:
+        if taken:
+            _QUERYING.release()
 
 
 def _precedence(ticket: Ticket) -> tuple[bool, bool, bool, float]:

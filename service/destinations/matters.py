@@ -4,11 +4,13 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate, pairwise
+from typing import NamedTuple
 
 import numpy as np
 from sqlalchemy import Connection
 
 from service.store import cases, incidents, links, occurrences
+from service.store.cases import CaseHead
 from service.store.tickets import Ticket, TicketSubject
 from triage.cases.case import OTHERS, Case, Outcome
 from triage.cases.incident import Incident
@@ -17,7 +19,6 @@ from triage.context.table import Rows
 
 _ADDRESSED = 20
 """Of incidents: the riskiest, whose timelines are read for their addresses."""
-_TIMELINE = 200
 _NO_LINKS = np.zeros(0, LINK)
 
 
@@ -34,8 +35,8 @@ class Matter:
     alerts: int
     links: Rows
     """An incident's, by column: a digest of a flood can have hundreds of thousands."""
-    cases: Mapping[str, Case]
-    """Its own, among those of the matters that were loaded with it."""
+    case: Case | None = None
+    """Unless it is an incident."""
 
     @property
     def signalling(self) -> Rows:
@@ -58,13 +59,20 @@ class Matter:
 class CasePart:
     """Those alerts of a case that belong to a ticket's matters."""
 
-    case: Case
+    head: CaseHead
     alerts: int = 0
-    risk: float | None = None
+    risk: float = 0.0
     outcomes: set[Outcome | None] = field(default_factory=set)
     """None for alerts that wait for a decision."""
-    sources: Counter[str] = field(default_factory=Counter)
-    destinations: Counter[str] = field(default_factory=Counter)
+
+
+class ListedCase(NamedTuple):
+    """A part that a notice spells out."""
+
+    part: CasePart
+    case: Case
+    sources: Counter[str]
+    destinations: Counter[str]
 
 
 def of_subjects(
@@ -81,51 +89,56 @@ def load(
     """The riskiest first. Left out are audit draws that did not escalate, and what has expired."""
     held = incidents.load(connection, {(entity, name) for name in incident_ids})
     linked, sizes = links.columns_of(connection, [(entity, incident.id) for incident in held])
-    numbers, places = np.unique(linked["case"], return_inverse=True)
-    found = cases.load(connection, [*{*case_ids, *(ids := _ids(numbers))}])
-    shown = {case.id: case for case in found.values() if case.lane != "audit" or case.escalated}
-    is_shown = np.array([case_id in shown for case_id in ids], np.bool_)[places]
-    matters = [_of_case(shown[case_id]) for case_id in case_ids if case_id in shown]
+    drawn = [head.id for head in cases.heads(connection, _cases_in(linked), only_draws=True)]
+    found = cases.load(connection, [*{*case_ids, *drawn}])
+    hidden = {case.id for case in found.values() if case.lane == "audit" and not case.escalated}
+    is_shown = ~np.isin(linked["case"], np.array([int(name, 16) for name in hidden], np.uint64))
+    matters = [_of_case(found[name]) for name in case_ids if name in found and name not in hidden]
     for incident, (start, end) in zip(held, pairwise(accumulate(sizes, initial=0)), strict=True):
         if len(own := linked[start:end].compress(is_shown[start:end])):
-            matters.append(_of_incident(incident, own, shown))
+            matters.append(_of_incident(incident, own))
     return sorted(matters, key=lambda matter: (-matter.rank, matter.id))
 
 
-def rules_of(matters: Sequence[Matter]) -> set[str | None]:
-    return {case.rule_id or case.rule_name for case in _cases_of(matters).values()}
-
-
-def parts_of(connection: Connection, entity: str, matters: Sequence[Matter]) -> list[CasePart]:
-    """One for each case of these matters, which were loaded together."""
-    parts = {case_id: CasePart(case) for case_id, case in _cases_of(matters).items()}
-    _add_links(parts, _links_of(matters))
-    for matter in [matter for matter in matters if matter.is_incident][:_ADDRESSED]:
-        for line in occurrences.of_incident(connection, entity, matter.id, _TIMELINE)[0]:
-            if part := parts.get(line.case_id):
-                if line.source:
-                    part.sources[line.source] += line.count
-                if target := line.destination or line.host:
-                    part.destinations[target] += line.count
-    for matter in matters:
-        if not matter.is_incident:
-            _add_whole(parts[matter.id])
+def parts_of(connection: Connection, matters: Sequence[Matter]) -> list[CasePart]:
+    """One for each case of these matters."""
+    linked = np.frombuffer(b"".join([matter.links.tobytes() for matter in matters]), LINK)
+    parts = {head.id: CasePart(head) for head in cases.heads(connection, _cases_in(linked))}
+    _add_links(parts, linked)
+    for case in filter(None, (matter.case for matter in matters)):
+        part = parts.setdefault(case.id, CasePart(CaseHead.of(case)))
+        part.alerts += case.count
+        part.risk = max(part.risk, case.opinion.risk or 0.0)
+        part.outcomes.add(None if case.status == "open" else case.outcome)
     return list(parts.values())
+
+
+def spelt_out(
+    connection: Connection, entity: str, matters: Sequence[Matter], parts: Sequence[CasePart]
+) -> list[ListedCase]:
+    """These few parts of the matters, each with its case and the addresses of its alerts."""
+    held = cases.load(connection, [part.head.id for part in parts])
+    listed = {p.head.id: ListedCase(p, held[p.head.id], Counter(), Counter()) for p in parts}
+    riskiest = [matter.id for matter in matters if matter.is_incident][:_ADDRESSED]
+    for case_id, source, target, count in occurrences.addresses(connection, entity, riskiest, held):
+        listed[case_id].sources[source] += count
+        listed[case_id].destinations[target] += count
+    for matter in matters:
+        if matter.case and (own := listed.get(matter.id)):
+            own.sources.update(matter.case.sources)
+            own.destinations.update(matter.case.destinations or matter.case.hosts)
+    for own in listed.values():
+        for name in ("", OTHERS):
+            del own.sources[name], own.destinations[name]
+    return list(listed.values())
 
 
 def _ids(numbers: Rows) -> list[str]:
     return [f"{number:016x}" for number in numbers.tolist()]
 
 
-def _links_of(matters: Sequence[Matter]) -> Rows:
-    return np.frombuffer(b"".join([matter.links.tobytes() for matter in matters]), LINK)
-
-
-def _cases_of(matters: Sequence[Matter]) -> dict[str, Case]:
-    found = {matter.id: matter.cases[matter.id] for matter in matters if not matter.is_incident}
-    if shared := next((matter.cases for matter in matters if matter.is_incident), None):
-        found |= {name: shared[name] for name in _ids(np.unique(_links_of(matters)["case"]))}
-    return found
+def _cases_in(linked: Rows) -> list[str]:
+    return _ids(np.unique(linked["case"]))
 
 
 def _add_links(parts: Mapping[str, CasePart], linked: Rows) -> None:
@@ -134,30 +147,20 @@ def _add_links(parts: Mapping[str, CasePart], linked: Rows) -> None:
     np.maximum.at(urgencies, places, linked["urgency"])
     counts = np.bincount(places, linked["count"]).astype(np.int64)
     for part, count, urgency in zip(own, counts.tolist(), urgencies.tolist(), strict=True):
-        part.alerts, part.risk = count, None if part.case.opinion.risk is None else urgency
+        part.alerts, part.risk = count, urgency
     said = places * len(OUTCOMES) + np.where(linked["pending"], 0, linked["outcome"])
     for pair in np.unique(said).tolist():
         place, code = divmod(pair, len(OUTCOMES))
         own[place].outcomes.add(OUTCOMES[code])
 
 
-def _add_whole(part: CasePart) -> None:
-    case = part.case
-    part.alerts += case.count
-    part.risk = max((r for r in (part.risk, case.opinion.risk) if r is not None), default=None)
-    part.outcomes.add(None if case.status == "open" else case.outcome)
-    part.sources.update(case.sources)
-    part.destinations.update(case.destinations or case.hosts)
-    del part.sources[OTHERS], part.destinations[OTHERS]
-
-
-def _of_incident(incident: Incident, own: Rows, shown: Mapping[str, Case]) -> Matter:
+def _of_incident(incident: Incident, own: Rows) -> Matter:
     state = (incident.version, incident.status == "open", incident.outcome, incident.rank)
     about = (incident.rule_id or incident.title, incident.host)
-    return Matter(incident.id, True, *state, *about, int(own["count"].sum()), own, shown)
+    return Matter(incident.id, True, *state, *about, int(own["count"].sum()), own)
 
 
 def _of_case(case: Case) -> Matter:
     state = (case.version, case.status == "open", case.outcome, case.rank)
     rule = case.rule_id or case.rule_name
-    return Matter(case.id, False, *state, rule, None, case.count, _NO_LINKS, {case.id: case})
+    return Matter(case.id, False, *state, rule, None, case.count, _NO_LINKS, case)

@@ -1,7 +1,7 @@
 """What a destination is told. Nothing here comes from an alert's content or names its user."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from hashlib import blake2b
 from typing import Literal
@@ -9,10 +9,9 @@ from typing import Literal
 from msgspec import Struct
 
 from alerts.alert import Severity
-from service.destinations.matters import CasePart, Matter, rules_of
+from service.destinations.matters import CasePart, ListedCase, Matter
 from service.store.tickets import Ticket, TicketEvent
 from triage.cases.case import Outcome
-from triage.cases.incident import SEVERITIES
 
 MOST_CASES = 20
 MOST_ADDRESSES = 5
@@ -55,12 +54,16 @@ def compose(
     ticket: Ticket,
     matters: Sequence[Matter],
     parts: Sequence[CasePart],
+    spelt_out: Sequence[ListedCase],
     console: str,
     now: datetime,
 ) -> Notice:
-    """The ticket's next notice. `console` is the URL at which people open the console."""
+    """The ticket's next notice, which spells out the `most_telling` of its parts.
+
+    `console` is the URL at which people open the console.
+    """
     page, alerts = _entity_page(console, ticket.entity), sum(part.alerts for part in parts)
-    listed = [_summary(part, page) for part in _most_telling(parts)]
+    listed = [_summary(each, page) for each in spelt_out]
     link, incident = page, None
     if matters and ticket.event != "digest":
         first = matters[0]
@@ -86,10 +89,25 @@ def trial(notice_id: str, entity: str, console: str, now: datetime) -> Notice:
     return Notice(notice_id, "test", entity, now, summary, _entity_page(console, entity), notice_id)
 
 
-def gist(matters: Sequence[Matter], only_rules: bool) -> str:
+def most_telling(parts: Sequence[CasePart]) -> list[CasePart]:
+    """The riskiest case of each rule comes first, so that a flood of one rule hides no other."""
+    earlier: Counter[str | None] = Counter()
+    places: dict[str, tuple[int, int]] = {}
+    for part in sorted(parts, key=_weight, reverse=True):
+        rule = part.head.rule_id or part.head.rule_name
+        places[part.head.id] = (earlier[rule], len(places))
+        earlier[rule] += 1
+    return sorted(parts, key=lambda part: places[part.head.id])[:MOST_CASES]
+
+
+def gist(matters: Iterable[Matter]) -> str:
     """Changes when an update is worth sending: not with each alert, but when they have doubled."""
-    facts = map(repr, rules_of(matters)) if only_rules else map(_state, matters)
-    return blake2b("".join(sorted(facts)).encode(errors="replace"), digest_size=8).hexdigest()
+    return _digest(map(_state, matters))
+
+
+def gist_of_rules(parts: Iterable[CasePart]) -> str:
+    """Changes only when another rule has fired."""
+    return _digest({repr(part.head.rule_id or part.head.rule_name) for part in parts})
 
 
 def lines(notice: Notice, most: int = MOST_CASES) -> list[str]:
@@ -128,28 +146,18 @@ def _state(matter: Matter) -> str:
     return repr((matter.id, news if matter.is_incident else matter.version, state))
 
 
-def _most_telling(parts: Sequence[CasePart]) -> list[CasePart]:
-    """The riskiest case of each rule comes first, so that a flood of one rule hides no other."""
-    earlier: Counter[str | None] = Counter()
-    places: dict[str, tuple[int, int]] = {}
-    for part in sorted(parts, key=_weight, reverse=True):
-        rule = part.case.rule_id or part.case.rule_name
-        places[part.case.id] = (earlier[rule], len(places))
-        earlier[rule] += 1
-    return sorted(parts, key=lambda part: places[part.case.id])[:MOST_CASES]
+def _digest(facts: Iterable[str]) -> str:
+    return blake2b("".join(sorted(facts)).encode(errors="replace"), digest_size=8).hexdigest()
 
 
 def _weight(part: CasePart) -> tuple[float, int, int, str]:
     """Without a model there is no risk, and the sensor's severity must do."""
-    return _risk(part) or 0, SEVERITIES.index(part.case.severity), part.alerts, part.case.id
+    risk = 0 if part.head.blind else round(part.risk, 3)
+    return risk, part.head.severity, part.alerts, part.head.id
 
 
-def _risk(part: CasePart) -> float | None:
-    return None if part.risk is None or part.case.blind else round(part.risk, 3)
-
-
-def _summary(part: CasePart, page: str) -> CaseSummary:
-    case = part.case
+def _summary(listed: ListedCase, page: str) -> CaseSummary:
+    part, case, sources, destinations = listed
     # Every alert has a best-fitting family, which says nothing of one that looks harmless.
     family = case.opinion.family if case.suspicious and not case.blind else None
     return CaseSummary(
@@ -158,10 +166,10 @@ def _summary(part: CasePart, page: str) -> CaseSummary:
         rule_name=case.rule_name and one_line(case.rule_name),
         severity=case.severity,
         family=family and one_line(family),
-        risk=_risk(part),
+        risk=None if case.blind or case.opinion.risk is None else round(part.risk, 3),
         alerts=part.alerts,
-        sources=_busiest(part.sources),
-        destinations=_busiest(part.destinations),
+        sources=_busiest(sources),
+        destinations=_busiest(destinations),
         outcome=next(iter(part.outcomes)) if len(part.outcomes) == 1 else None,
         link=f"{page}/cases/{case.id}",
     )

@@ -84,9 +84,8 @@ def may_decide(matter: Matter, shown: TicketSubject, outcome: Outcome) -> bool:
         return False
     if outcome != "attack" and matter.outcome == "attack":
         return False
-    if not matter.is_incident:
+    if case := matter.case:
         # An audit draw's label counts toward the miss budget, so only the console may give it.
-        case = matter.cases[matter.id]
         return case.lane != "audit" and case.covered < shown.alerts
     if matter.version == shown.version:
         return True

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sql
 from msgspec import msgpack
@@ -76,6 +76,29 @@ _encode = msgpack.Encoder().encode
 _decode_alert = msgpack.Decoder(Alert).decode
 
 
+class CaseHead(NamedTuple):
+    """What can be read of a case without unpacking it."""
+
+    id: str
+    lane: Lane
+    rule_id: str | None
+    rule_name: str | None
+    severity: int
+    """A place in `SEVERITIES`."""
+    blind: bool
+
+    @classmethod
+    def of(cls, case: Case) -> "CaseHead":
+        severity = SEVERITIES.index(case.severity)
+        return cls(case.id, case.lane, case.rule_id, case.rule_name, severity, case.blind)
+
+
+_HEADS = select(*(cases.c[name] for name in CaseHead._fields)).where(
+    cases.c.id.in_(sql.bindparam("ids", expanding=True, type_=Text))
+)
+_DRAWS = _HEADS.filter_by(lane="audit")
+
+
 def hold(connection: Connection, entities: Iterable[str]) -> None:
     """Keep other writers away from these entities' cases and incidents until the commit."""
     for entity in sorted(entities):
@@ -86,6 +109,12 @@ def load(connection: Connection, ids: Sequence[str]) -> dict[str, Case]:
     """Those that exist. An id is a keyed hash that covers the entity, so it needs no other key."""
     found = (connection.scalars(_BY_ID, {"ids": part}).all() for part in bulk.in_parts(ids))
     return {case.id: case for part in found for case in map(unpack_case, part)}
+
+
+def heads(connection: Connection, ids: Sequence[str], only_draws: bool = False) -> list[CaseHead]:
+    query = _DRAWS if only_draws else _HEADS
+    found = (connection.execute(query, {"ids": part}).all() for part in bulk.in_parts(ids))
+    return [CaseHead._make(row) for part in found for row in part]
 
 
 def get(connection: Connection, entity: str, case_id: str) -> Case:

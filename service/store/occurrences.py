@@ -64,6 +64,24 @@ _FIELDS = [_column[name] for name in Occurrence.__struct_fields__]
 _BY_KEY = select(_column["key"], _column.case_id, _column.position, _column.urgency).where(
     _column["key"].in_(sql.bindparam("keys", expanding=True)), ~_column.earlier
 )
+_ADDRESSES = (
+    select(
+        _column.case_id,
+        sql.func.coalesce(_column.source, ""),
+        sql.func.coalesce(_column.destination, _column.host, ""),
+        _column["count"],
+    )
+    .where(
+        _column.incident.in_(sql.bindparam("incidents", expanding=True, type_=Text)),
+        # Hidden from the planner, which must take the index on `incident`.
+        sql.func.coalesce(_column.entity, "") == sql.bindparam("entity"),
+        sql.func.coalesce(_column.case_id, "").in_(
+            sql.bindparam("ids", expanding=True, type_=Text)
+        ),
+    )
+    .limit(4000)
+)
+"""Its limit bounds the work on a flood, of which a notice names only a few addresses anyway."""
 _FEW = 20
 """Up to this many values are named in a query. With more, it reads a little too much."""
 
@@ -145,6 +163,16 @@ def of_incident(
     if len(found) < limit:
         return found, len(found)
     return found, connection.execute(own.with_only_columns(sql.func.count())).scalar_one()
+
+
+def addresses(
+    connection: Connection, entity: str, incidents: Collection[str], ids: Collection[str]
+) -> Sequence[tuple[str, str, str, int]]:
+    """The case, source, target and count of these cases' alerts in these incidents."""
+    if not incidents:
+        return []
+    named = {"entity": entity, "incidents": list(incidents), "ids": list(ids)}
+    return [*map(tuple, connection.execute(_ADDRESSES, named).all())]
 
 
 def of_case(
