@@ -1,5 +1,6 @@
 """One entity's context, and its stored form."""
 
+import sys
 import zlib
 from collections.abc import Callable, Collection
 from typing import Any
@@ -14,8 +15,18 @@ from triage.context.remembering import remember
 from triage.context.rows import EVENT, HOLD, KEPT_SECONDS, ROW_TYPES, Tables
 from triage.context.table import Rows, Table, is_full, present
 
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
 FORMAT = 1
 
+_ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+_QUICKLY: dict[int, int] = {
+    zstd.CompressionParameter.compression_level: 1,
+    zstd.CompressionParameter.checksum_flag: 1,
+}
 _TABLES = Tables._fields[: len(ROW_TYPES)]
 
 
@@ -97,13 +108,15 @@ def _packed(note: _ContextNote, **tables: Rows) -> bytes:
         table: {name: rows[name] for name in rows.dtype.names or ()}
         for table, rows in tables.items()
     }
-    return zlib.compress(pack(note, **columns), 1)
+    return zstd.compress(pack(note, **columns), options=_QUICKLY)
 
 
 def _unpacked(blob: bytes, **row_types: np.dtype[Any]) -> tuple[_ContextNote, list[Rows]]:
+    # Journals that were written with zlib stay until their entity's next snapshot.
+    decompress = zstd.decompress if blob.startswith(_ZSTD_MAGIC) else zlib.decompress
     try:
-        note, groups = unpack(zlib.decompress(blob), _ContextNote)
-    except zlib.error as error:
+        note, groups = unpack(decompress(blob), _ContextNote)
+    except (zlib.error, zstd.ZstdError) as error:
         raise ValueError(f"it is damaged: {error}") from error
     if note.format != FORMAT:
         raise ValueError(f"it has format {note.format}; this release reads {FORMAT}")
