@@ -17,37 +17,39 @@ from service.store.schema import metadata
 from tests.servers.kafka import Kafka
 from tests.servers.postgres import Postgres
 
-_STEADY_SECONDS = 30
+_LONGEST_SPAN = 60
 _PARTITIONS = 8
 
 
 def streaming(bench: Bench) -> None:
     """Two backlogs in a row. In the first, every case, incident and ticket is new."""
-    first, second = _halves(as_eve(bench.test, 2 * bench.copies))
-    turns = []
+    first, second = _backlogs(bench)
     # Two virtual cores may be one real one, and a busy broker would then slow the worker's clock.
     with one_core(), Kafka() as kafka:
-        for _ in range(bench.turns):
-            with workers(kafka, bench.home, first) as worker:
-                costs = worker.backlog(first), worker.backlog(second)
-            turns.append([score_us(bench.home, in_runs(first)), *(cost.cpu_us for cost in costs)])
-    score, *own = np.min(turns, axis=0)
-    print(f"score: {score:.1f} µs an alert")
-    for name, cpu_us, cost in zip(("an empty queue", "a full one"), own, costs, strict=True):
-        print(f"worker, into {name}: {cpu_us:.1f} µs, {cpu_us / score:.2f} times; {_told(cost)}")
+        score = min(score_us(bench.home, in_runs(first)) for _ in range(bench.turns))
+        print(f"score: {score:.1f} µs an alert")
+        for notified in (True, False):
+            print("with a webhook for each entity:" if notified else "with no destination:")
+            with workers(kafka, bench.home, first, notified=notified) as worker:
+                for alerts in (first, second):
+                    cost = worker.backlog(alerts)
+                    print(f"  {_told(cost)}; {cost.cpu_us / score:.2f} times score")
 
 
 def steadiness(bench: Bench) -> None:
-    first, second = _halves(as_eve(bench.test, 2 * bench.copies))
+    first, second = _backlogs(bench)
     with Kafka() as kafka:
         with workers(kafka, bench.home, first) as worker:
             top = max(worker.backlog(first).rate, worker.backlog(second).rate)
+        print(f"top rate: {top:,.0f} alerts a second. At a quarter of it:")
         with workers(kafka, bench.home, first) as worker:
             whole = {entity: [*first[entity], *second[entity]] for entity in first}
-            cores, latencies = worker.steadily(whole, top / 4, _STEADY_SECONDS)
-    middle, p99 = np.percentile(latencies, [50, 99])
-    print(f"top rate: {top:,.0f} a second. At a quarter of it: {cores:.2f} of a core,", end=" ")
-    print(f"latency median {middle:.0f} ms, p99 {p99:.0f} ms")
+            seconds = min(_LONGEST_SPAN, sum(map(len, whole.values())) / (top / 4) / 2)
+            spans = worker.steadily(whole, top / 4, seconds, 2)
+    for name, (cores, latencies) in zip(("first", "next"), spans, strict=True):
+        middle, p99 = np.percentile(latencies, [50, 99])
+        print(f"  the {name} {seconds:.0f} s: {cores:.2f} of a core;", end=" ")
+        print(f"latency median {middle:.0f} ms, p99 {p99:.0f} ms")
 
 
 def crowding(bench: Bench) -> None:
@@ -55,22 +57,21 @@ def crowding(bench: Bench) -> None:
         alerts = as_eve(bench.test, bench.copies, names)
         with workers(kafka, crowd, alerts) as worker:
             cost = worker.backlog(alerts)
-    print(f"worker with {MANY} entities: {cost.cpu_us:.1f} µs an alert; {_told(cost)}")
+    print(f"worker with {MANY} entities: {_told(cost)}")
 
 
 def sharing(bench: Bench) -> None:
     """All alerts are of one entity, so both workers write the same cases and share one context."""
-    entity = bench.history[0]["entity"]
-    first, second = _halves(as_eve(bench.test, 2 * bench.copies, [entity]))
-    least = {1: np.inf, 2: np.inf}
+    alerts = as_eve(bench.test, 2 * bench.copies, [bench.history[0]["entity"]])
+    costs: dict[int, list[Cost]] = {1: [], 2: []}
     with one_core(), Kafka() as kafka, Postgres() as postgres:
-        for count in [*least] * bench.turns:
+        for count in [*costs] * bench.turns:
             url = _moved(bench.home, postgres)
-            with workers(kafka, bench.home, first, count, _PARTITIONS, database_url=url) as group:
-                both = (group.backlog(first).cpu_us + group.backlog(second).cpu_us) / 2
-            least[count] = min(least[count], both)
-    print(f"on PostgreSQL and one entity: one worker {least[1]:.1f} µs an alert,", end=" ")
-    print(f"two {least[2]:.1f}: {least[2] / least[1]:.2f} times")
+            with workers(kafka, bench.home, alerts, count, _PARTITIONS, database_url=url) as group:
+                costs[count].append(group.backlog(alerts))
+    one, two = (min(own, key=lambda cost: cost.cpu_us) for own in costs.values())
+    print(f"one worker, on PostgreSQL and one entity: {_told(one)}")
+    print(f"two: {_told(two)}; {two.cpu_us / one.cpu_us:.2f} times one")
 
 
 def _moved(home: Path, postgres: Postgres) -> str:
@@ -94,13 +95,15 @@ def _moved(home: Path, postgres: Postgres) -> str:
     return url
 
 
-def _halves(alerts: Alerts) -> tuple[Alerts, Alerts]:
-    middles = {entity: len(own) // 2 for entity, own in alerts.items()}
+def _backlogs(bench: Bench) -> tuple[Alerts, Alerts]:
+    """As many alerts as `score` is measured on, and three times as many that follow them."""
+    alerts = as_eve(bench.test, 4 * bench.copies)
     return (
-        {entity: own[: middles[entity]] for entity, own in alerts.items()},
-        {entity: own[middles[entity] :] for entity, own in alerts.items()},
+        {entity: own[: len(own) // 4] for entity, own in alerts.items()},
+        {entity: own[len(own) // 4 :] for entity, own in alerts.items()},
     )
 
 
 def _told(cost: Cost) -> str:
-    return f"{cost.notices} notices; peak memory {cost.peak_mib:.0f} MiB"
+    each = f"{cost.alerts:,} alerts at {cost.cpu_us:.1f} µs"
+    return f"{each}, {cost.notices} notices, peak memory {cost.peak_mib:.0f} MiB"

@@ -4,10 +4,9 @@ Each entity has a webhook, whose receiver is a stand-in on loopback.
 """
 
 import asyncio
-import json
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import AsyncGenerator, Iterator, Sequence
+from contextlib import ExitStack, aclosing, contextmanager
 from dataclasses import dataclass
 from itertools import cycle, islice
 from pathlib import Path
@@ -29,11 +28,13 @@ from tests.service.stream.rig import Rig
 _WARM_UP = 20
 """Alerts of each entity."""
 _TICK_SECONDS = 0.005
+_CONNECT_SECONDS = 0.5
 _QUIET_SECONDS = 4
 """Longer than a new ticket waits for the rest of its attack."""
 
 
 class Cost(NamedTuple):
+    alerts: int
     cpu_us: float
     """For one alert, of all workers, until the destinations have been told too."""
     rate: float
@@ -72,22 +73,37 @@ class Workers:
         self._await_notices()
         cpu = self._cpu_seconds() - cpu
         peak = max(worker.memory_mib(peak=True) for worker in self.processes)
-        return Cost(cpu / count * 1e6, count / seconds, peak, len(self.receiver.requests) - notices)
+        return Cost(
+            count, cpu / count * 1e6, count / seconds, peak, len(self.receiver.requests) - notices
+        )
 
-    def steadily(self, alerts: Alerts, rate: float, seconds: float) -> SteadyCost:
-        """Nothing but the warm-up may have come before."""
-        began, cpu = time.monotonic(), self._cpu_seconds()
-        asyncio.run(_send_steadily(self.rig, alerts, rate, seconds))
-        cores = (self._cpu_seconds() - cpu) / (time.monotonic() - began)
+    def steadily(self, alerts: Alerts, rate: float, seconds: float, spans: int) -> list[SteadyCost]:
+        """For each of several spans of so many seconds. Only the warm-up may have come before."""
+        dues: dict[str, list[float]] = {entity: [] for entity in alerts}
+        began, cpu = time.time() + _CONNECT_SECONDS, [self._cpu_seconds()]
+
+        async def send() -> None:
+            async with aclosing(_sending(self.rig, alerts, rate, began, dues)) as ticks:
+                async for elapsed in ticks:
+                    if elapsed >= seconds * len(cpu):
+                        cpu.append(self._cpu_seconds())
+                    if len(cpu) > spans:
+                        return
+
+        asyncio.run(send())
         self.rig.await_committed(*alerts)
-        waits = []
-        for entity in alerts:
-            sent = self.rig.kafka.read(self.rig.topic("alerts", entity))
-            for verdict in self.rig.kafka.read(self.rig.topic("verdicts", entity)):
-                offset = json.loads(verdict.value)["source"]["offset"]
-                if offset >= _WARM_UP:
-                    waits.append(verdict.timestamp - sent[offset].timestamp)
-        return SteadyCost(cores, np.array(waits))
+        due, appended = np.concatenate([self._times(*pair) for pair in dues.items()], axis=1)
+        waits, span_of = (appended - due) * 1000, (due - began) // seconds
+        return [
+            SteadyCost(used / seconds, waits[span_of == span])
+            for span, used in enumerate(np.diff(cpu))
+        ]
+
+    def _times(self, entity: str, dues: list[float]) -> np.ndarray:
+        """When each of its alerts was due, and when the broker appended the verdict."""
+        verdicts = self.rig.kafka.read(self.rig.topic("verdicts", entity))[_WARM_UP:]
+        assert len(verdicts) == len(dues), "a verdict is missing or repeated"
+        return np.array([dues, [verdict.timestamp / 1000 for verdict in verdicts]])
 
     def _cpu_seconds(self) -> float:
         return sum(worker.cpu_seconds() for worker in self.processes)
@@ -106,6 +122,7 @@ def workers(
     alerts: Alerts,
     count: int = 1,
     partitions: int = 1,
+    notified: bool = True,
     **settings: object,
 ) -> Iterator[Workers]:
     """On a copy of the home, with topics for the entities of `alerts`."""
@@ -119,7 +136,8 @@ def workers(
         kafka.create(*(rig.topic("alerts", entity) for entity in alerts), partitions=partitions)
         webhook = manage.DestinationForm.of(kind="webhook", url=receiver.url)
         for entity, records in alerts.items():
-            manage.add(context, entity, webhook, "benchmark", public_only=False)
+            if notified:
+                manage.add(context, entity, webhook, "benchmark", public_only=False)
             rig.send(entity, records[:_WARM_UP])
         processes = [stack.enter_context(rig.process()) for _ in range(count)]
         wait_until(lambda: all(map(_has_partitions, processes)), "each worker's share", 300)
@@ -133,18 +151,22 @@ def _has_partitions(worker: Triage) -> bool:
     return "\ntriage_lag_records" in worker.get("/metrics").text
 
 
-async def _send_steadily(rig: Rig, alerts: Alerts, rate: float, seconds: float) -> None:
+async def _sending(
+    rig: Rig, alerts: Alerts, rate: float, began: float, dues: dict[str, list[float]]
+) -> AsyncGenerator[float, None]:
     """Each tick, the next entity's sensor sends a batch. A late tick counts against us."""
-    sensors = cycle([(rig.topic("alerts", entity), cycle(own)) for entity, own in alerts.items()])
+    sensors = cycle([(entity, cycle(own)) for entity, own in alerts.items()])
     options = {"bootstrap_servers": rig.kafka.bootstrap, "max_batch_size": 8 << 20}
+    size = max(1, round(rate * _TICK_SECONDS))
     async with AIOKafkaProducer(**options) as producer:
         for entity in alerts:
             await producer.partitions_for(rig.topic("alerts", entity))
-        began = time.time()
-        for tick in range(int(seconds / _TICK_SECONDS)):
+        for tick, (entity, records) in enumerate(sensors):
             due = began + tick * _TICK_SECONDS
             await asyncio.sleep(due - time.time())
-            (topic, records), batch = next(sensors), producer.create_batch()
-            for record in islice(records, max(1, round(rate * _TICK_SECONDS))):
+            batch = producer.create_batch()
+            for record in islice(records, size):
                 batch.append(timestamp=int(due * 1000), key=None, value=record)
-            await producer.send_batch(batch, topic, partition=0)
+            await producer.send_batch(batch, rig.topic("alerts", entity), partition=0)
+            dues[entity] += [due] * size
+            yield due - began
