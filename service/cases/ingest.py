@@ -1,32 +1,48 @@
 """Files scored alerts under their cases and incidents, within the limits on both."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from datetime import datetime
 
 from sqlalchemy import Connection
 
 from service.cases import admission
-from service.cases.occurrences import OccurrenceFiler
+from service.cases.occurrences import Filed, OccurrenceFiler
 from service.config.cases import CaseSettings
 from service.incidents.ingest import IncidentFiler
 from service.store import bulk, case_statistics, cases, outbox, queue_changes
 from service.store.case_statistics import CaseCounts
 from triage.cases import tags
+from triage.cases.batch import CaseBatch
 from triage.cases.case import Case
 from triage.cases.grouping import begin, join
+from triage.cases.summing import updates_of
 from triage.cases.update import CaseUpdate, CaseUpdates
 
 _CASES_AT_ONCE = 128
 """Enough to make statements few. More would leave the cache: a case lists many addresses."""
 
 
-def file(connection: Connection, limits: CaseSettings, updates: CaseUpdates, now: datetime) -> None:
+def file(
+    connection: Connection,
+    limits: CaseSettings,
+    batch: CaseBatch,
+    entities: Collection[str],
+    now: datetime,
+) -> None:
+    """The alerts of any other entities are left out."""
+    cases.hold(connection, entities)
+    for updates in updates_of(batch, entities, now.timestamp()):
+        _file(connection, limits, updates, now)
+
+
+def _file(
+    connection: Connection, limits: CaseSettings, updates: CaseUpdates, now: datetime
+) -> None:
     moment = now.timestamp()
     counts = {update.entity: CaseCounts() for update in updates.cases}
     for entity, time in updates.oldest.items():
         counts[entity].lag = max(0.0, moment - time)
-    cases.hold(connection, counts)
     filer, new = _CaseFiler(connection, limits, updates, moment), []
     for part in bulk.in_parts(updates.cases, _CASES_AT_ONCE):
         found = cases.load(connection, [update.case for update in part])
@@ -46,8 +62,7 @@ class _CaseFiler:
     ) -> None:
         self._connection, self._occurrences, self._now = connection, updates.occurrences, now
         self._incidents = incidents = IncidentFiler(connection, limits, updates, now)
-        first_of_link = incidents.entering & incidents.housed
-        self._timelines = OccurrenceFiler(connection, updates.occurrences, first_of_link, now)
+        self._timelines = OccurrenceFiler(connection, updates.occurrences, incidents, now)
         self._escalated: dict[str, set[str]] = defaultdict(set)
         """By entity, the open escalated cases that got alerts outside any incident."""
         self._changed: set[str] = set()
@@ -61,7 +76,10 @@ class _CaseFiler:
                 continue
             in_incidents = self._incidents.add(case, update, joined.news)
             grown.append(case)
-            filed.append((update, count))
+            worse = any(
+                case.examples[slot].urgency >= update.worst.urgency for slot in joined.examples
+            )
+            filed.append(Filed(update, count, worse))
             examples += [(case.id, slot, alert) for slot, alert in joined.examples.items()]
             new_tags[case.id] = tags.lines(joined.tags)
             if case.version != version:

@@ -1,15 +1,14 @@
 """Files a batch's alerts by case, hour and parties, as far as there is room."""
 
-from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from sqlalchemy import Connection
 
-from encoders.kernel import Bools
+from service.incidents.ingest import IncidentFiler
 from service.store import occurrences
-from service.store.occurrences import HOUR
+from service.store.occurrences import HOUR, key_of
 from triage.cases import tags
 from triage.cases.case import MOST_ADDRESSES
 from triage.cases.sampling import NOT_KEPT
@@ -19,6 +18,13 @@ from triage.cases.update import Candidate, CaseUpdate, Occurrences, pack
 MOST_PER_HOUR = 5_000
 """Of one entity. One case may have `MOST_ADDRESSES` of them, and always `ALWAYS_KEPT`."""
 ALWAYS_KEPT = 20
+
+
+class Filed(NamedTuple):
+    update: CaseUpdate
+    count_before: int
+    worse: bool
+    """The update's most urgent alert has become an example."""
 
 
 class _Repeats(NamedTuple):
@@ -36,38 +42,20 @@ class _Repeats(NamedTuple):
 
 class OccurrenceFiler:
     def __init__(
-        self, connection: Connection, batch: Occurrences, first_of_link: Bools, now: float
+        self, connection: Connection, batch: Occurrences, incidents: IncidentFiler, now: float
     ) -> None:
-        """There is always room for a case's first in an incident, which `first_of_link` flags."""
-        self._connection, self._now = connection, now
-        places = np.flatnonzero(batch.rows["worst"] != NOT_KEPT)
-        rows = batch.rows.take(places)
-        hours = (rows["first"] // HOUR).astype(np.int64).tolist()
-        every = map(
-            _Repeats,
-            *(hours, batch.parties[places].tolist(), spelt(rows["incident"])),
-            first_of_link[places].tolist(),
-            *(rows[name].tolist() for name in ("count", "first", "last")),
-            map(batch.candidates.__getitem__, rows["worst"].tolist()),
-        )
-        self._by_case: dict[int, list[_Repeats]] = defaultdict(list)
-        """By where the case's occurrences start."""
-        for place, repeats in zip(places.tolist(), every, strict=True):
-            self._by_case[place - repeats.worst.occurrence].append(repeats)
+        self._connection, self._batch, self._now = connection, batch, now
+        self._first_of_link = incidents.entering & incidents.housed
+        """The limits by the hour always leave room for a case's first in an incident."""
+        kept = batch.rows["worst"] != NOT_KEPT
+        self._wanted = batch.rows["roomy"] | (kept & incidents.opening)
         self._of_entity: dict[tuple[str, int], int] = {}
         """How many are stored, by entity and hour."""
 
-    def add(self, filed: Sequence[tuple[CaseUpdate, int]]) -> None:
-        """Each update comes with the count that its case had before it."""
+    def add(self, filed: Sequence[Filed]) -> None:
         kept = [
-            (
-                update,
-                before,
-                occurrences.key_of(update.case, own.hour, *own.parties, own.incident),
-                own,
-            )
-            for update, before in filed
-            for own in self._by_case[update.rows.start]
+            (update, before, key_of(update.case, own.hour, *own.parties, own.incident), own)
+            for (update, before, _), own in self._chosen(filed)
         ]
         stored = occurrences.existing(self._connection, [key for _, old, key, _ in kept if old])
         new, grown, worse = [], [], []
@@ -81,6 +69,27 @@ class OccurrenceFiler:
         self._add_new(new)
         occurrences.grow(self._connection, grown)
         occurrences.replace_alerts(self._connection, worse)
+
+    def _chosen(self, filed: Sequence[Filed]) -> Iterator[tuple[Filed, _Repeats]]:
+        owners: list[Filed] = []
+        found: list[int] = []
+        for one in filed:
+            start, wanted = one.update.rows.start, self._wanted[one.update.rows]
+            wanted[one.update.worst.occurrence] |= one.worse
+            found += [start + place for place in wanted.nonzero()[0].tolist()]
+            owners += [one] * (len(found) - len(owners))
+        places = np.array(found, np.int64)
+        rows = self._batch.rows.take(places)
+        every = map(
+            _Repeats,
+            (rows["first"] // HOUR).astype(np.int64).tolist(),
+            self._batch.parties[places].tolist(),
+            spelt(rows["incident"]),
+            self._first_of_link[places].tolist(),
+            *(rows[name].tolist() for name in ("count", "first", "last")),
+            map(self._batch.candidates.__getitem__, rows["worst"].tolist()),
+        )
+        return zip(owners, every, strict=True)
 
     def _add_new(self, new: Sequence[tuple[CaseUpdate, int, int, _Repeats]]) -> None:
         old = {update.case for update, before, *_ in new if before}

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from service.cli.session import opened, sparing_the_collector
+from service.cli.session import opened, prepare_for_threads, sparing_the_collector
 
 if TYPE_CHECKING:
     from service.access.first_admin import FirstAdmin
@@ -35,6 +35,7 @@ def serve(
         settings = context.settings
         listener = listen(host or settings.host, settings.port if port is None else port)
         stack.enter_context(listener)
+        prepare_for_threads()
         live = Live(context)
         metrics = Metrics(context, live)
         worker = Worker(context, live, metrics) if settings.kafka_bootstrap else None

@@ -4,6 +4,7 @@ import ctypes
 import gc
 import getpass
 import platform
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
@@ -13,7 +14,8 @@ import typer
 if TYPE_CHECKING:
     from service.runtime.context import Context
 
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
+_SWITCH_SECONDS = 0.0002
 
 
 def opened(ctx: typer.Context) -> "Context":
@@ -49,6 +51,16 @@ def keep_freed_memory() -> None:
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(_M_MMAP_THRESHOLD, 32 << 20)
         mallopt(_M_TRIM_THRESHOLD, 256 << 20)
+
+
+def prepare_for_threads() -> None:
+    """For a process that scores beside other threads. Call it before any of them starts."""
+    # Scoring lets go of the GIL in each kernel, and would by default wait 5 ms to get it back.
+    sys.setswitchinterval(_SWITCH_SECONDS)
+    if platform.libc_ver()[0] == "glibc":
+        # Each thread's own heap would stay as large as the most that it ever held.
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
+    keep_freed_memory()
 
 
 def actor() -> str:

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from alerts.errors import TriageError
-from service.cli.session import keep_freed_memory, opened, sparing_the_collector
+from service.cli.session import opened, prepare_for_threads, sparing_the_collector
 
 
 def worker(
@@ -31,6 +31,7 @@ def worker(
         signals: list[int] = []
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda received, _: signals.append(received))
+        prepare_for_threads()
         live = Live(context)
         metrics = Metrics(context, live)
         consumer = Worker(context, live, metrics)
@@ -38,7 +39,6 @@ def worker(
             stack.enter_context(probes(context.settings.host, port, consumer, metrics))
         stack.enter_context(background(context, live))
         stack.enter_context(sparing_the_collector())
-        keep_freed_memory()
         stack.enter_context(consumer)
         while not signals:
             time.sleep(0.1)

@@ -5,7 +5,7 @@ from collections import defaultdict
 import numpy as np
 from sqlalchemy import Connection
 
-from encoders.columns import distinct_rows
+from encoders.columns import Column, distinct_rows
 from encoders.kernel import Ints
 from service.config.cases import CaseSettings
 from service.store import cases, incidents, links, occurrences, state
@@ -15,6 +15,7 @@ from triage.cases.case import DISMISSALS, Case
 from triage.cases.grouping import seconds
 from triage.cases.incident import BYSTANDERS, Incident, LookBack, Occurrence
 from triage.cases.links import NO_INCIDENT, NO_ROOM, LinkTable
+from triage.cases.summing import spelt
 from triage.cases.update import CaseUpdate, CaseUpdates, Opening
 from triage.context.table import Rows
 
@@ -42,6 +43,8 @@ class IncidentFiler:
         """By occurrence: whether its incident had no alert of its case."""
         self.housed = self._shares["incident"] >= 0
         """By occurrence: whether it is in an incident that there was room for."""
+        self.opening = self._shares["incident"] >= len(self._versions)
+        """By occurrence: whether its incident is new."""
 
     def add(self, case: Case, update: CaseUpdate, news: Ints) -> bool:
         """`news` are places among its occurrences. Returns whether incidents hold all of them."""
@@ -98,22 +101,14 @@ class IncidentFiler:
 
     def _shares_of(self, updates: CaseUpdates) -> Rows:
         rows, names = updates.occurrences.rows, updates.occurrences.names
-        entities = sorted({update.entity for update in updates.cases})
-        codes = {entity: code for code, entity in enumerate(entities)}
-        # The cases of an entity that is gone keep the code -1.
-        owners, ids = np.full(rows["case"][-1] + 1, -1), np.zeros(rows["case"][-1] + 1, np.uint64)
-        numbers = rows["case"][[update.rows.start for update in updates.cases]]
-        owners[numbers] = [codes[update.entity] for update in updates.cases]
-        ids[numbers] = [int(update.case, 16) for update in updates.cases]
-        owners = owners[rows["case"]]
+        entities = Column.of([update.entity for update in updates.cases])
+        ids = np.array([int(update.case, 16) for update in updates.cases], np.uint64)
+        owners = entities.places[rows["case"]]
         firsts, groups = distinct_rows(owners, rows["incident"].view(np.int64))
+        keys = zip(owners[firsts].tolist(), spelt(rows["incident"][firsts]), strict=True)
         places = [
-            self._places.get((entities[owner], f"{name:016x}"), NO_ROOM)
-            if name and owner >= 0
-            else NO_INCIDENT
-            for owner, name in zip(
-                owners[firsts].tolist(), rows["incident"][firsts].tolist(), strict=True
-            )
+            self._places.get((entities.values[owner], name), NO_ROOM) if name else NO_INCIDENT
+            for owner, name in keys
         ]
         shares = self._table.shares(np.array(places)[groups], ids[rows["case"]])
         for name in ("count", "urgency", "first", "last"):

@@ -9,7 +9,6 @@ from service.entities.policy import require_room
 from service.results.summary import ScoredSummary
 from service.runtime.context import Context
 from service.store import closed_alerts, coverage, entities, patterns, reports, rules
-from triage.cases.summing import updates_of
 
 
 def record_request(context: Context, summary: ScoredSummary) -> None:
@@ -29,9 +28,7 @@ def record(
     coverage.add(connection, kept.outcomes, now)
     for (entity, audited), traces in kept.closed.items():
         closed_alerts.add(connection, entity, bytes(traces), audited, now)
-    if kept.outcomes:
-        updates = updates_of(kept.cases, now.timestamp(), without=refused)
-        ingest.file(connection, context.settings, updates, now)
+    ingest.file(connection, context.settings, kept.cases, kept.zds.keys(), now)
     reports.count(connection, kept.by_sensor_rule, now)
     patterns.count(connection, kept.known)
     rules.count_hits(connection, kept.rule_hits, now)

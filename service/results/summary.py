@@ -74,7 +74,7 @@ class ScoredSummary:
 
     def without(self, gone: Collection[str]) -> "ScoredSummary":
         """An entity's rules go when it does, so their hits need no sorting out. Nor do `cases`,
-        which are left out when they are summed."""
+        which are filed by entity."""
         if not gone:
             return self
         return ScoredSummary(

@@ -5,13 +5,15 @@ name, and every value carries its form's number. To change a form, add one with 
 and either read both or write a migration.
 """
 
+from operator import attrgetter
+
 from msgspec import Struct, convert, msgpack
 
 from alerts.labels.label import Label
-from triage.cases.case import Case, Outcome, Progress
+from triage.cases.case import Case, Example, Opinion, Outcome, Progress
 
 
-class _OpinionV1(Struct):
+class _OpinionV1(Struct, gc=False):
     verdict: str
     action: str
     reason: str
@@ -21,7 +23,7 @@ class _OpinionV1(Struct):
     family: str | None
 
 
-class _ExampleV1(Struct):
+class _ExampleV1(Struct, gc=False):
     number: int
     checksum: int
     pattern: str | None
@@ -30,7 +32,7 @@ class _ExampleV1(Struct):
     decided_in: int
 
 
-class _CaseV1(Struct, tag_field="form", tag=1):
+class _CaseV1(Struct, tag_field="form", tag=1, gc=False):
     id: str
     entity: str
     lane: str
@@ -95,16 +97,37 @@ class Reversal(Struct):
 
 _encode = msgpack.Encoder().encode
 _decode_case = msgpack.Decoder(_CaseV1).decode
+_stored_fields = attrgetter(*_CaseV1.__struct_fields__)
+_live_fields = attrgetter(*Case.__struct_fields__)
+_opinion = attrgetter(*_OpinionV1.__struct_fields__)
 
 
 def pack_case(case: Case) -> bytes:
-    stored = {name: getattr(case, name) for name in _CaseV1.__struct_fields__}
-    stored["examples"] = convert(case.examples, list[_ExampleV1], from_attributes=True)
-    return _encode(_CaseV1(**stored))
+    stored = _CaseV1(*_stored_fields(case))
+    stored.examples = [
+        _ExampleV1(
+            e.number,
+            e.checksum,
+            e.pattern,
+            _OpinionV1(*_opinion(e.opinion)),
+            e.outcome,
+            e.decided_in,
+        )
+        for e in case.examples
+    ]
+    return _encode(stored)
 
 
 def unpack_case(packed: bytes) -> Case:
-    return convert(_decode_case(packed), Case, from_attributes=True)
+    # `convert` would copy and check every address again, which takes as long as decoding.
+    case = Case(*_live_fields(_decode_case(packed)))
+    case.examples = [
+        Example(
+            e.number, e.checksum, e.pattern, Opinion(*_opinion(e.opinion)), e.outcome, e.decided_in
+        )
+        for e in case.examples
+    ]
+    return case
 
 
 def pack_reversal(reversal: Reversal) -> bytes:

@@ -151,6 +151,8 @@ def _sqlite_engine(url: URL) -> sql.Engine:
         url,
         connect_args={"timeout": BUSY_SECONDS, "isolation_level": None},
         max_overflow=-1,
+        # The connection that was used last has the pages that are wanted next.
+        pool_use_lifo=True,
         hide_parameters=True,
     )
     sql.event.listen(engine, "connect", _prepare_sqlite)

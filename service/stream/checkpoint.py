@@ -27,7 +27,7 @@ from service.stream.producer import Producer
 from service.stream.retry import retried
 from triage.cases.batch import CaseBatch
 
-COMMIT_SECONDS = (0.2, 5.0)
+COMMIT_SECONDS = (0.2, 10.0)
 """The least and the most time between two commits. A commit writes each case once, however many
 alerts joined it, so a busy worker commits seldom."""
 
@@ -35,9 +35,9 @@ _RECORDING_SHARE = 0.05
 """Within those bounds, a worker spends about this share of its time in step 3."""
 
 # What waits for a commit is held in memory.
-_MAX_BYTES = 64 << 20
+_MAX_BYTES = 96 << 20
 _MAX_RECORDS = 300_000
-_OCCURRENCES_WITH_ALERTS = 2000
+_OCCURRENCES_WITH_ALERTS = 1500
 """It bounds the rows that one commit writes in a flood."""
 
 log = structlog.get_logger()

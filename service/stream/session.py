@@ -26,6 +26,7 @@ from service.stream.retry import DEADLINE_SECONDS
 from service.stream.scoring import BatchProcessor
 
 STALL_SECONDS = 10
+_REPORT_SECONDS = 1
 
 log = structlog.get_logger()
 
@@ -37,7 +38,7 @@ class WorkerStatus:
     skip_backlog: bool = False
     problem: str | None = "joining the consumer group"
     warning: str | None = None
-    committed_at: float = 0.0
+    reported_at: float = 0.0
 
 
 class GroupSession:
@@ -101,6 +102,8 @@ class GroupSession:
                     await self._checkpoint.resume(self._status.skip_backlog)
                 self._status.skip_backlog &= not joined
                 self._report()
+            elif time.monotonic() - self._status.reported_at > _REPORT_SECONDS:
+                self._report()
 
     async def _score(self, fetched: dict[TopicPartition, OffsetRange]) -> Sequence[PartitionBatch]:
         scoring = self._scorer.submit(self._processor.process, fetched, self._context.now())
@@ -133,7 +136,7 @@ class GroupSession:
         ]
         self._metrics.partitions(consumer.lag(), consumer.holds.keys())
         self._status.problem = next(filter(None, problems), None)
-        self._status.committed_at = time.monotonic()
+        self._status.reported_at = time.monotonic()
 
     def _report_missing_topic(self) -> None:
         topic = self._context.settings.kafka_topic

@@ -51,7 +51,7 @@ class Worker:
         """Why the worker is not ready, if it is not."""
         if not self._live.confirmed:
             return "the database does not answer"
-        stalled = time.monotonic() - self._status.committed_at > STALL_SECONDS
+        stalled = time.monotonic() - self._status.reported_at > STALL_SECONDS
         return self._status.problem or ("Kafka does not answer" if stalled else None)
 
     def warning(self) -> str | None:

@@ -34,7 +34,7 @@ class Filed:
         return self.write(batch)
 
     def write(self, batch):
-        [update], occurrences, *_ = updates_of(batch, 1)
+        [([update], occurrences, *_)] = updates_of(batch, ["e"], 1)
         self.case = self.case or begin(update, 0)
         entering = occurrences.rows["incident"] != 0
         self.slots |= join(self.case, update, occurrences, entering, 1).examples

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from encoders.alert_columns import AlertColumns
 from encoders.calendar import NO_TIME, milliseconds
 from encoders.columns import Column
 from encoders.kernel import Hashes, Ints
@@ -15,7 +16,7 @@ from encoders.key import Key
 from encoders.siphash import hash_text
 from triage.cases.case import WOULD_CLOSE
 from triage.cases.numbering import Numbering, with_room
-from triage.cases.sampling import ALERT, CASE, NOT_KEPT, OCCURRENCE, PARTIES, sample
+from triage.cases.sampling import ALERT, CASE, NOT_KEPT, OCCURRENCE, PARTIES, sample, seeks_contents
 from triage.context.table import Rows
 from triage.verdicts import Verdicts
 
@@ -53,7 +54,8 @@ class CaseBatch:
         self.tallied: list[NDArray[np.int32]] = []
         """The case, sensor, family and reason of each alert."""
         self._cases, self._occurrences = np.zeros(0, CASE), np.zeros(0, OCCURRENCE)
-        self._entities: dict[str, int] = defaultdict(count().__next__)
+        self.entities: dict[str, int] = defaultdict(count().__next__)
+        """The code of each."""
         self._numbers = _Numberings()
         self._room, self._taken = room, np.zeros(0, np.int64)
         self._candidates = self._held_bytes = 0
@@ -78,9 +80,9 @@ class CaseBatch:
             verdicts, cases = verdicts.take(np.flatnonzero(~again)), cases[~again]
         if not len(verdicts):
             return
-        rows = self._rows(verdicts, cases)
         self._cases = with_room(self._cases, self._numbers.cases.count)
-        self._taken = with_room(self._taken, 2 + 2 * len(self._entities))
+        rows = self._rows(verdicts, cases)
+        self._taken = with_room(self._taken, 2 + 2 * len(self.entities))
         sample(rows, self._cases, self._occurrences, self._taken, self._room, self._candidates)
         tallied = (cases, self._codes(verdicts.alerts.sensor), rows["family"], rows["reason"])
         self.tallied.append(np.array(tallied, np.int32))
@@ -92,12 +94,14 @@ class CaseBatch:
         times = milliseconds(*alerts.times)
         rows = np.zeros(len(verdicts), ALERT)
         rows["case"], rows["pattern"] = cases, verdicts.pattern
-        rows["entity"] = entities = alerts.entity.each(self._entities.__getitem__)
+        rows["entity"] = entities = alerts.entity.each(self.entities.__getitem__)
         rows["reason"], rows["family"] = self._codes(reasons), self._codes(verdicts.family)
         rows["time"] = np.where(times == NO_TIME, np.nan, times / 1000)
         rows["urgency"] = np.fmax(verdicts.risk, 0) - reasons.each(WOULD_CLOSE.__contains__)
         rows["odd"] = odd = verdicts.looks_like_attack | reasons.each("novel".__eq__)
-        rows["new_content"] = numbers.contents.of(verdicts.case, _contents(verdicts), odd).new
+        sought = np.flatnonzero(seeks_contents(self._cases.take(cases), odd))
+        contents = verdicts.case[sought], _contents(alerts, sought), odd[sought]
+        rows["new_content"][sought] = numbers.contents.of(*contents).new
         rows["new_pattern"] = numbers.patterns.of(verdicts.case, verdicts.pattern).new
         rows["in_incident"] = inside = verdicts.incident != 0
         rows["opens"] = inside & numbers.incidents.of(verdicts.incident, entities).new
@@ -134,8 +138,8 @@ class CaseBatch:
         return column.spread([self.names[name or None] for name in column.values], np.int64)
 
 
-def _contents(verdicts: Verdicts) -> Hashes:
+def _contents(alerts: AlertColumns, rows: Ints) -> Hashes:
     """Without content, only the port tells one alert of a rule from another."""
-    content, ports = verdicts.alerts.content, verdicts.alerts.dest_port.astype(np.uint64)
+    content, ports = alerts.content.take(rows), alerts.dest_port[rows].astype(np.uint64)
     empty = content.offsets[1:] == content.offsets[:-1]
     return np.where(empty, ports, hash_text(_CONTENT_KEY, content))

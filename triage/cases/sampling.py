@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from encoders.kernel import Ints, bare
+from encoders.kernel import Bools, Ints, bare
 from triage.cases.case import MOST_ADDRESSES
 from triage.context.table import Rows
 
@@ -42,15 +42,25 @@ OCCURRENCE = _row_type(
     incident=np.uint64,
     **dict.fromkeys(("first", "last", "urgency"), np.float64),
     **dict.fromkeys(("case", *PARTIES, "count", "reason", "family", "worst"), np.int32),
+    roomy=np.bool_,
 )
 """A case's alerts in one hour with the same parties and incident. Times are NaN for alerts that
 have none. `urgency`, `reason` and `family` are of the most urgent alert, and `worst` is its number
-as a candidate. Without room for that, the occurrence is only counted."""
+as a candidate, if it is one. Unless the occurrence found the batch `roomy`, it is stored only
+where an incident or a case would else lack its first or its most urgent alert."""
 
 CASE = _row_type(
     urgency=np.float64,
-    **dict.fromkeys(("count", "worst", "occurrences", "varied", "unusual", "patterns"), np.int32),
+    **dict.fromkeys(("entity", "count", "worst", "occurrences"), np.int32),
+    **dict.fromkeys(("varied", "unusual", "patterns"), np.int32),
 )
+
+
+def seeks_contents(cases: Rows, odd: Bools) -> Bools:
+    """Whether each of these cases may yet take an alert, odd or not, for its content."""
+    early = (cases["count"] < _SEARCHED_FOR_CONTENTS) & (cases["varied"] < DISTINCT_CONTENTS)
+    seeks: Bools = early | (odd & (cases["unusual"] < _UNUSUAL_CONTENTS))
+    return seeks
 
 
 @bare
@@ -66,14 +76,15 @@ def sample(
         alert = alerts[row]
         case, occurrence = cases[alert["case"]], occurrences[alert["occurrence"]]
         case["count"] += 1
-        alert["number"] = case["count"]
+        case["entity"], alert["number"] = alert["entity"], case["count"]
         keep = _samples_content(case, alert)
         if case["count"] == 1 or alert["urgency"] > case["urgency"]:
             case["urgency"], case["worst"], keep = alert["urgency"], candidates, True
         if not occurrence["count"]:
             occurrence["first"] = occurrence["last"] = alert["time"]
             occurrence["worst"] = NOT_KEPT
-            if _takes_room(case, alert, taken, room):
+            occurrence["roomy"] = _takes_room(case, alert, taken, room)
+            if occurrence["roomy"] or alert["opens"]:
                 occurrence["worst"], keep = candidates, True
         elif alert["urgency"] > occurrence["urgency"] and occurrence["worst"] != NOT_KEPT:
             occurrence["worst"], keep = candidates, True
@@ -101,7 +112,7 @@ def _takes_room(case: Rows, alert: Rows, taken: Ints, room: int) -> bool:
     of_all = np.int64(alert["in_incident"])
     of_entity = 2 + 2 * alert["entity"] + of_all
     roomy = taken[of_all] < room or taken[of_entity] < _OF_EVERY_ENTITY
-    if not (alert["opens"] or (roomy and case["occurrences"] < MOST_ADDRESSES)):
+    if not roomy or case["occurrences"] >= MOST_ADDRESSES:
         return False
     case["occurrences"] += 1
     taken[of_all] += 1
