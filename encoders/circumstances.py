@@ -38,7 +38,7 @@ def circumstances(
     severities = columns.severity.each(SEVERITIES.__getitem__, np.int64)
     source_sides, target_sides = (_sides(*texts(own))[own.places] for own in (sources, targets))
     directions = 3 * source_sides + target_sides
-    named = (fields.bounds, fields.names, hosts.take(fields.numbers, axis=0))
+    named = (fields.bounds, fields.names, fields.numbers, hosts)
     return Windows(*_hash(rules, hashed(key, sources), machines, severities, directions, *named))
 
 
@@ -65,6 +65,7 @@ def _hash(
     directions: Ints,
     field_bounds: Ints,
     names: Hashes,
+    numbers: Ints,
     hosts: Hashes,
 ) -> tuple[Ints, Buckets]:
     bounds = np.zeros(len(rules) + 1, np.int64)
@@ -86,9 +87,9 @@ def _hash(
             size = _put(out, size, combine(combine(rule, source), machine), _U(9))
         most = size + 2 * _MOST_HOSTS
         for field in range(field_bounds[alert], field_bounds[alert + 1]):
-            if hosts[field, 0] and size < most:
-                size = _put(out, size, hosts[field, 0], names[field])
-                size = _put(out, size, hosts[field, 1], ~names[field])
+            if hosts[numbers[field], 0] and size < most:
+                size = _put(out, size, hosts[numbers[field], 0], names[field])
+                size = _put(out, size, hosts[numbers[field], 1], ~names[field])
         bounds[alert + 1] = size
     return bounds, out[:size]
 

@@ -35,6 +35,8 @@ _SEEN_KINDS = _U(
 _PER_SYMBOL = 9
 _PER_WINDOW = 32
 _STAMPS = 255
+_GRAMMAR = np.uint32(GRAMMAR_BUCKETS - RESERVED_BUCKETS)
+_CARRY = np.uint32(2**32 % int(_GRAMMAR))
 _IS_OPEN = np.array([bytes([symbol]).isalpha() for symbol in range(256)])
 
 
@@ -90,7 +92,9 @@ def room_for(longest: int) -> Room:
 @inlined
 def bucket_of(feature: np.uint64, is_grammar: bool) -> np.uint64:
     if is_grammar:
-        return _U(RESERVED_BUCKETS) + feature % _U(GRAMMAR_BUCKETS - RESERVED_BUCKETS)
+        # The remainder, from those of the two halves: only 32 bits are divided in vector lanes.
+        high, low = np.uint32(feature >> _U(32)) % _GRAMMAR, np.uint32(feature) % _GRAMMAR
+        return _U(RESERVED_BUCKETS) + np.uint32(high * _CARRY + low) % _GRAMMAR
     return _U(GRAMMAR_BUCKETS) + feature % _U(BUCKETS - GRAMMAR_BUCKETS)
 
 

@@ -1,15 +1,15 @@
 """Finds host names and addresses among a value's tokens, so that they can be hidden."""
 
 from encoders.chunking import IS_WORD
-from encoders.fields.scanning import IS_DIGIT, among, literal, starts_with
+from encoders.fields.scanning import IS_DIGIT, among
 from encoders.kernel import Bytes, Hashes, Ints, inlined
 from encoders.lexicon import Lexicon, is_top_level_domain, list_of
 
 IN_HOST = among(".-_")
 
 _IN_AUTHORITY = among(".-_:[]@!$%*~")
+_GOES_ON = among(".-_:")
 _IN_IPV6 = among("0123456789abcdef:")
-_AFTER_SCHEME = literal(b"://")
 _LONGEST_IPV6 = 40
 _TOKENS_IN_IPV4 = 7
 
@@ -24,14 +24,17 @@ def name_end(
     value any dotted name is taken for a host.
     """
     start = cuts[first]
-    if start >= 3 and starts_with(text, start - 3, start, _AFTER_SCHEME):
+    if start >= 3 and (text[start - 3] == ord(":")) & (
+        text[start - 2] == text[start - 1] == ord("/")
+    ):
         last = first
         while last < len(hashes) and (IS_WORD[text[cuts[last]]] or _IN_AUTHORITY[text[cuts[last]]]):
             last += 1
         # In `php://input` or `file://etc`, the word is the attack.
         is_host = last > first + 1 or (last > first and not list_of(listed, hashes[first]))
         return max(last, first + 1), is_host
-    if not IS_WORD[text[start]]:
+    after = cuts[first + 1]
+    if not (IS_WORD[text[start]] and after < len(text) and _GOES_ON[text[after]]):
         return first + 1, False
     last, host_end = _dotted_name(listed, text, cuts, hashes, first, private)
     stop = _ipv6_end(text, start) if host_end == first else start

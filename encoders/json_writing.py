@@ -8,7 +8,7 @@ from msgspec.json import Encoder
 from numpy.typing import NDArray
 
 from encoders.kernel import Bytes, Hashes, Ints, inlined, kernel
-from encoders.lanes import BLOCK, copy_block
+from encoders.lanes import BLOCK, copy_blocks
 from encoders.text import Text
 
 _U = np.uint64
@@ -152,19 +152,10 @@ def _rows(pool: Bytes, offsets: Ints, keys: Ints, cells: Ints) -> tuple[Bytes, I
         for column in range(len(keys)):
             key, cell = _U(keys[column]), _U(cells[column, row])
             if lengths[cell]:
-                size = _put_blocks(pool, offsets[key], lengths[key], out, size)
-                size = _put_blocks(pool, offsets[cell], lengths[cell], out, size)
+                size = copy_blocks(pool, offsets[key], offsets[key + _U(1)], out, size)
+                size = copy_blocks(pool, offsets[cell], offsets[cell + _U(1)], out, size)
         ends[row + 1] = size
     return out[:size], ends
-
-
-@inlined
-def _put_blocks(data: Bytes, start: int, length: int, out: Bytes, size: int) -> int:
-    """Both arrays must have a block to spare. What is copied past the end is written over."""
-    copy_block(data, start, out, size)
-    for step in range(BLOCK, length, BLOCK):
-        copy_block(data, start + step, out, size + step)
-    return size + length
 
 
 @inlined

@@ -49,6 +49,18 @@ def add_pair(target: Floats, into: int, source: Floats, row: int, scale: np.floa
     _add_two(target, 2 * np.int64(into), source, 2 * np.int64(row), np.float32(scale))
 
 
+@inlined
+def copy_blocks(data: Bytes, start: int, end: int, out: Bytes, size: int) -> int:
+    """Append `data[start:end]` to `out[:size]`, and return the new size.
+
+    Both must have a block to spare: up to that much is copied past the end.
+    """
+    copy_block(data, start, out, size)
+    for step in range(BLOCK, end - start, BLOCK):
+        copy_block(data, start + step, out, size + step)
+    return size + end - start
+
+
 def aligned(table: Floats) -> Floats:
     """A copy whose rows straddle no more cache lines than they fill."""
     room = np.empty(table.nbytes + _CACHE_LINE, np.uint8)
@@ -147,6 +159,10 @@ def _emit_copy(context: Any, builder: Any, signature: Any, arguments: Any) -> No
     builder.store(builder.load(block_at(0), align=1), block_at(2), align=1)
 
 
+def _type_count(_: Any, bits: Any) -> Any:
+    return types.int64(types.uint64), lambda _, builder, __, arguments: builder.ctpop(arguments[0])
+
+
 _add_lanes: Callable[..., None] = _adder(LANES)
 _add_two: Callable[..., None] = _adder(2)
 
@@ -161,3 +177,6 @@ bytes_between: Callable[[Bytes, Any, Any, Any], np.uint64] = intrinsic(_type_bet
 
 copy_block: Callable[[NDArray[Any], Any, NDArray[Any], Any], None] = intrinsic(_type_copy)
 """`(source, start, target, to)`: copy `BLOCK` bytes. The places count items."""
+
+count_bits: Callable[[np.uint64], int] = intrinsic(_type_count)
+"""How many of them are set."""

@@ -8,11 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from encoders.chunking import IS_WORD, tokens
-from encoders.fields.scanning import IS_DIGIT, among
+from encoders.fields.scanning import among
 from encoders.hosts import IN_HOST, name_end
 from encoders.kernel import Bytes, Hashes, Ints, inlined, kernel
+from encoders.lanes import BLOCK, bytes_between, copy_blocks, count_bits
 from encoders.lexicon import LISTS, Lexicon, list_of
-from encoders.siphash import SLACK, combine, hash_pieces, scratch_for, symbol_hash
+from encoders.siphash import combine, hash_pieces, scratch_for, symbol_hash
 
 # A symbol is a byte. Letters and digits never stand for themselves, so their codes are free:
 # a small letter stands for words of which there is no end.
@@ -20,6 +21,7 @@ WORD, SHORT_WORD, MIXED, FOREIGN = b"wsmf"
 NUMBER, BLOB, HOST, CONTROL, START, END = b"012345"
 
 _CREDENTIAL, _SECRET_FILE = LISTS["credential"], LISTS["secret file"]
+_ZERO = ord("0")
 _LONGEST_WORD = 20
 _LONGEST_MIXED = 12
 
@@ -53,7 +55,7 @@ class Reading(NamedTuple):
 
 @kernel
 def reading_for(longest: int) -> Reading:
-    size = longest + SLACK
+    size = longest + BLOCK
     return Reading(
         np.empty(size, np.uint8),
         np.empty(size, np.uint64),
@@ -90,7 +92,7 @@ def read(key: Hashes, listed: Lexicon, text: Bytes, private: bool, out: Reading)
             symbol = list_of(listed, hashes[token])
             expects_secret = symbol in (_CREDENTIAL, _SECRET_FILE)
             if symbol == 0 or not lists_shown:
-                symbol = _shape(text, cuts[token], cuts[after])
+                symbol = _shape(out.folded, cuts[token], cuts[after])
             hidden = private or in_secret or symbol == BLOB
         else:
             symbol, hidden = _PUNCTUATION[byte], False
@@ -103,7 +105,7 @@ def read(key: Hashes, listed: Lexicon, text: Bytes, private: bool, out: Reading)
             out.symbols[size], out.spaced[size] = symbol, spaced
             out.words[size] = symbol_hash(key, symbol) if hidden else hashes[token]
             numeric = symbol in (NUMBER, MIXED, BLOB) and not (private or in_secret)
-            out.forms[size] = _form(text, cuts[token], cuts[after]) if numeric else symbol
+            out.forms[size] = _form(out.folded, cuts[token], cuts[after]) if numeric else symbol
             size += 1
         spaced, token = symbol == ord(" "), after
     if size and not lists_shown:
@@ -123,7 +125,7 @@ def read(key: Hashes, listed: Lexicon, text: Bytes, private: bool, out: Reading)
 @inlined
 def _hash_tokens(key: Hashes, text: Bytes, out: Reading) -> int:
     for at in range(len(text)):
-        out.folded[at] = ord("0") if IS_DIGIT[text[at]] else text[at]
+        out.folded[at] = _ZERO if np.uint8(text[at] - _ZERO) < 10 else text[at]
     count = tokens(text, out.cuts)
     hash_pieces(key, out.folded, out.cuts[: count + 1], out.hashes, out.scratch)
     out.unhidden[:] = 0
@@ -134,12 +136,9 @@ def _hash_tokens(key: Hashes, text: Bytes, out: Reading) -> int:
 
 @inlined
 def _show(out: Reading, written: int, symbol: int, hidden: bool, start: int, end: int) -> int:
-    if hidden:
-        out.shown[written] = symbol
-        return written + 1
-    for at in range(start, end):
-        out.shown[written + at - start] = out.folded[at]
-    return written + end - start
+    after = copy_blocks(out.folded, start, start + 1 if hidden else end, out.shown, written)
+    out.shown[written] = symbol if hidden else out.folded[start]
+    return after
 
 
 @inlined
@@ -151,12 +150,11 @@ def _could_attack(text: Bytes) -> bool:
 
 
 @inlined
-def _shape(text: Bytes, start: int, end: int) -> int:
-    digits = foreign = changes = 0
-    for at in range(start, end):
-        digits += IS_DIGIT[text[at]]
-        foreign += text[at] > 127
-        changes += at > start and IS_DIGIT[text[at]] != IS_DIGIT[text[at - 1]]
+def _shape(folded: Bytes, start: int, end: int) -> int:
+    digits, foreign = _count(folded, start, end, _ZERO, _ZERO), _count(folded, start, end, 128, 255)
+    # Only in a short word does it matter how often letters and digits take turns.
+    places = bytes_between(folded, start, _ZERO, _ZERO)
+    changes = count_bits((places ^ places >> np.uint64(1)) & _first_bits(end - start - 1))
     if digits == end - start:
         return NUMBER
     if foreign:
@@ -167,14 +165,26 @@ def _shape(text: Bytes, start: int, end: int) -> int:
 
 
 @inlined
-def _form(text: Bytes, start: int, end: int) -> int:
+def _form(folded: Bytes, start: int, end: int) -> int:
     """A number's length; of a word with digits, its ends and how many letters it has."""
-    letters = 0
-    for at in range(start, end):
-        letters += not IS_DIGIT[text[at]]
-    ends = 2 * IS_DIGIT[text[start]] + IS_DIGIT[text[end - 1]]
+    letters = end - start - _count(folded, start, end, _ZERO, _ZERO)
+    ends = 2 * (folded[start] == _ZERO) + (folded[end - 1] == _ZERO)
     size = min(end - start, _LONGEST_WORD) if letters <= 1 else 0
     return int(size << 16 | min(letters, 4) << 12 | ends << 8 | NUMBER)
+
+
+@inlined
+def _count(folded: Bytes, start: int, end: int, low: int, high: int) -> int:
+    """How many of the bytes are from `low` to `high`."""
+    count = 0
+    for at in range(start, end, BLOCK):
+        count += count_bits(bytes_between(folded, at, low, high) & _first_bits(end - at))
+    return count
+
+
+@inlined
+def _first_bits(count: int) -> np.uint64:
+    return (np.uint64(1) << np.uint64(min(count, BLOCK))) - np.uint64(1)
 
 
 @inlined

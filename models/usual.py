@@ -19,6 +19,7 @@ MOST_FIELDS = 1 << 15
 _NEVER_SEEN = 0.2
 """Stands for the values that were unlike all others, where there was none."""
 _ANY_KIND = ~np.uint64(0)
+_RECENT = 1024
 _U = np.uint64
 
 
@@ -146,19 +147,30 @@ def _measure(
     surprises: Floats,
     new: Hashes,
 ) -> None:
+    # Most names come again and again, so the last few places that were found are remembered.
+    asked, found = np.zeros(_RECENT, np.uint64), np.full(_RECENT, _find(keys, _U(0)))
     for alert in rows:
-        route = _find(keys, routes[alert])
+        route = _find_again(keys, routes[alert], asked, found)
         for field in range(bounds[alert], bounds[alert + 1]):
-            held, chance, entry = kinds[numbers[field]], np.float32(1), _find(keys, names[field])
+            held, chance = kinds[numbers[field]], np.float32(1)
+            entry = _find_again(keys, names[field], asked, found)
             if entry >= 0 and held & ~usual[entry]:
                 chance, new[field] = chances[entry], held & ~usual[entry]
             if route >= 0 and _of_route(places[field]):
-                entry = _find(keys, combine(routes[alert], names[field]))
+                entry = _find_again(keys, combine(routes[alert], names[field]), asked, found)
                 if entry < 0:
                     chance, new[field] = min(chance, chances[route]), held
                 elif held & ~usual[entry]:
                     chance, new[field] = min(chance, chances[entry]), held & ~usual[entry]
             surprises[field] = -np.log(chance) if chance < 1 else 0
+
+
+@inlined
+def _find_again(keys: Hashes, key: np.uint64, asked: Hashes, found: Ints) -> int:
+    slot = key % _U(_RECENT)
+    if asked[slot] != key:
+        asked[slot], found[slot] = key, _find(keys, key)
+    return int(found[slot])
 
 
 @inlined

@@ -23,7 +23,7 @@ _FEWEST_FEATURES = 16
 
 def scales_of(windows: Windows) -> Floats:
     """What each of a window's features counts for."""
-    return np.asarray(1 / np.sqrt(np.diff(windows.bounds) + _FEWEST_FEATURES), np.float32)
+    return _scales(windows.bounds)
 
 
 def logits_of(windows: Windows, weights: Floats) -> Floats:
@@ -54,6 +54,14 @@ def worst(bounds: Ints, members: Ints, logits: Floats) -> Ints:
             best = members[at] if logits[members[at]] > logits[best] else best
         found[bag] = best
     return found
+
+
+@kernel
+def _scales(bounds: Ints) -> Floats:
+    scales = np.empty(len(bounds) - 1, np.float32)
+    for row in range(len(scales)):
+        scales[row] = 1 / np.sqrt(bounds[row + 1] - bounds[row] + _FEWEST_FEATURES)
+    return scales
 
 
 @inlined

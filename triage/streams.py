@@ -14,14 +14,13 @@ from encoders.alert_columns import AlertColumns
 from encoders.fields import messages
 from encoders.fields.split import Fields
 from encoders.fields.tree import METHOD
-from encoders.kernel import Floats, Ints
+from encoders.kernel import Bytes, Floats, Ints, kernel
 from triage.assessment import NEW_IN_FIELD, Scores
 
 
 def messages_of_streams(alerts: AlertColumns, fields: Fields) -> tuple[list[Alert], Ints]:
     """Each message of the alerts that hold several, as an alert, and the row that it is from."""
-    heads = np.searchsorted(fields.bounds, np.flatnonzero(fields.places == METHOD), "right") - 1
-    streams = np.unique(heads[1:][heads[1:] == heads[:-1]])
+    streams = _with_several(fields.bounds, fields.places)
     if not len(streams):
         return [], streams
     content = alerts.content.take(streams)
@@ -34,6 +33,15 @@ def messages_of_streams(alerts: AlertColumns, fields: Fields) -> tuple[list[Aler
         structs.replace(alerts[row], content=content.data[start:end].tobytes())
         for row, start, end in spans
     ], streams[owners]
+
+
+@kernel
+def _with_several(bounds: Ints, places: Bytes) -> Ints:
+    methods = np.zeros(len(bounds) - 1, np.int64)
+    for alert in range(len(methods)):
+        for field in range(np.uint64(bounds[alert]), np.uint64(bounds[alert + 1])):
+            methods[alert] += places[field] == METHOD
+    return np.flatnonzero(methods > 1)
 
 
 def worst_of(whole: Scores, alone: Scores, rows: Ints) -> Scores:

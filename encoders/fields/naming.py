@@ -90,20 +90,24 @@ def _is_private(names: Bytes, start: int, end: int) -> bool:
 
 
 @kernel
-def routes(data: Bytes, fields: Nodes, bounds: Ints) -> tuple[Bytes, Ints]:
+def routes(
+    data: Bytes, nodes: Nodes, leaves: Ints, places: Bytes, bounds: Ints
+) -> tuple[Bytes, Ints]:
     """Each alert's methods and paths, with `0` for each word that looks like an id."""
     out, offsets = np.empty(len(data), np.uint8), np.zeros(len(bounds), np.int64)
-    _write_routes(data, fields, bounds, out, offsets)
+    _write_routes(data, nodes, leaves, places, bounds, out, offsets)
     return out[: offsets[-1]], offsets
 
 
 @bare
-def _write_routes(data: Bytes, fields: Nodes, bounds: Ints, out: Bytes, offsets: Ints) -> None:
+def _write_routes(
+    data: Bytes, nodes: Nodes, leaves: Ints, places: Bytes, bounds: Ints, out: Bytes, offsets: Ints
+) -> None:
     size = 0
     for alert in range(len(bounds) - 1):
         for number in range(bounds[alert], bounds[alert + 1]):
-            field = fields[number]
-            if (field["place"] == METHOD or field["place"] == PATH) and field["depth"] == 0:
+            field = nodes[leaves[number]]
+            if (places[number] == METHOD or places[number] == PATH) and field["depth"] == 0:
                 size = _fold_ids(data[field["start"] : field["end"]], out, size)
         offsets[alert + 1] = size
 
@@ -137,7 +141,7 @@ def _fold_ids(path: Bytes, out: Bytes, size: int) -> int:
 
 @kernel
 def shapes(
-    route_hashes: Hashes, fields: Nodes, names: Hashes, bounds: Ints, salt: np.uint64
+    route_hashes: Hashes, places: Bytes, names: Hashes, bounds: Ints, salt: np.uint64
 ) -> Hashes:
     """Each alert's route with the set of its names. Headers and cookies vary with the client."""
     out, slots = route_hashes.copy(), np.zeros(4 * MOST_NODES, np.uint64)
@@ -147,7 +151,7 @@ def shapes(
             size *= 2
         slots[:size] = 0
         for number in range(bounds[alert], bounds[alert + 1]):
-            if fields[number]["place"] != HEADER and fields[number]["place"] != COOKIE:
+            if places[number] != HEADER and places[number] != COOKIE:
                 name = names[number]
                 slot = np.int64(combine(salt, name) & np.uint64(size - 1))
                 while slots[slot] and slots[slot] != name:

@@ -42,21 +42,27 @@ def find_repeats(data: Bytes, starts: Ints, ends: Ints, tags: Hashes) -> tuple[I
 
 @inlined
 def _hash(data: Bytes, start: int, length: int) -> np.uint64:
-    hashed = _U(length)
-    for at in range(start, start + length - 7, 8):
+    first, second, last = _ends(data, start, length)
+    hashed = combine(combine(combine(_U(length), first), second), last)
+    for at in range(start + 16, start + length - 8, 8):
         hashed = combine(hashed, word_at(data, at))
-    return combine(hashed, _tail(data, start, length))
+    return hashed
 
 
 @inlined
 def _equal(data: Bytes, one: int, other: int, length: int) -> bool:
-    differences = _tail(data, one, length) ^ _tail(data, other, length)
-    for step in range(0, length - 7, 8):
+    ours, theirs = _ends(data, one, length), _ends(data, other, length)
+    differences = ours[0] ^ theirs[0] | ours[1] ^ theirs[1] | ours[2] ^ theirs[2]
+    for step in range(16, length - 8, 8):
         differences |= word_at(data, one + step) ^ word_at(data, other + step)
     return bool(differences == 0)
 
 
 @inlined
-def _tail(data: Bytes, start: int, length: int) -> np.uint64:
-    """The bytes after the span's last whole word."""
-    return word_at(data, start + (length & ~7)) & (_U(1) << _U(8 * (length & 7))) - _U(1)
+def _ends(data: Bytes, start: int, length: int) -> tuple[np.uint64, np.uint64, np.uint64]:
+    """The first two words and the last, which may overlap. They are all of most spans, and need no
+    loop, whose end would be mispredicted."""
+    last = max(length - 8, 0)
+    kept = ~_U(0) if length >= 8 else (_U(1) << _U(8 * length)) - _U(1)
+    words = word_at(data, start), word_at(data, start + min(last, 8)), word_at(data, start + last)
+    return words[0] & kept, words[1] & kept, words[2] & kept

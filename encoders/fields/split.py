@@ -76,7 +76,7 @@ class Fields:
 
     @property
     def route_text(self) -> Text:
-        return Text(*naming.routes(self._data, self._nodes[self._leaves], self.bounds))
+        return Text(*naming.routes(self._data, self._nodes, self._leaves, self.places, self.bounds))
 
     def under(self, chosen: Bools) -> Bools:
         """Whether each field is, or lies within, one of those that are chosen from `name_text`."""
@@ -148,10 +148,10 @@ def _fields(key: Key, content: Text, unwrapped: Bytes, sections: Ints, partial: 
     hashes = hash_text(_LASTING, folded)
     paths, lasts, private = naming.name_nodes(nodes, name_of, *folded, hashes, salt)
     leaves, bounds, places, http = _leaves(nodes, node_bounds)
-    fields, names = nodes.take(leaves), paths.take(leaves)
-    values, numbers = distinct_values(key, data, fields, lasts.take(leaves), private.take(leaves))
-    routes = hash_text(_LASTING, Text(*naming.routes(data, fields, bounds)))
-    shapes, partial = naming.shapes(routes, fields, names, bounds, salt), partial | exceeded
+    values, numbers = distinct_values(key, data, nodes, leaves, lasts, private)
+    names = paths.take(leaves)
+    routes = hash_text(_LASTING, Text(*naming.routes(data, nodes, leaves, places, bounds)))
+    shapes, partial = naming.shapes(routes, places, names, bounds, salt), partial | exceeded
     hidden = (content, data, nodes, leaves)
     return Fields(bounds, names, numbers, values, routes, shapes, partial, places, http, *hidden)
 

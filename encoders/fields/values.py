@@ -6,10 +6,10 @@ import numpy as np
 
 from encoders.fields.kinds import ORDINARY, Holds, kinds_in
 from encoders.fields.repeats import find_repeats
-from encoders.fields.scanning import copy_span
 from encoders.fields.tree import ESCAPED_PERCENT, PLUS_SIGN, UNPACKED, Nodes
 from encoders.kernel import Bools, Bytes, Hashes, Ints, bare, kernel
 from encoders.key import Key
+from encoders.lanes import BLOCK, copy_blocks
 from encoders.normalise import plain_byte
 from encoders.siphash import combine, hash_text
 from encoders.text import Text
@@ -47,32 +47,33 @@ class Values(NamedTuple):
 
 
 def distinct_values(
-    key: Key, data: Bytes, fields: Nodes, names: Hashes, private: Bools
+    key: Key, data: Bytes, nodes: Nodes, leaves: Ints, names: Hashes, private: Bools
 ) -> tuple[Values, Ints]:
-    """The values, and each field's number among them."""
-    starts, ends, tags = _spans(fields, names, private)
+    """The values, and each field's number among them. `names` and `private` are by node."""
+    starts, ends, tags = _spans(nodes, leaves, names, private)
     # Exact repeats are quick to find, which leaves few to lower-case and to hash with the key.
     spelt, spelling_of = find_repeats(data, starts, ends, tags)
     spellings, kinds = (
         Text(*_plain(data, starts[spelt], ends[spelt])),
         np.empty_like(spelt, np.uint64),
     )
-    _fold_digits(*spellings, fields, spelt, kinds)
+    _fold_digits(*spellings, nodes, leaves[spelt], kinds)
     kept, value_of = _distinct(hash_text(key, spellings), tags[spelt], kinds)
-    firsts = spelt[kept]
+    firsts = leaves[spelt[kept]]
     values = Values(spellings.take(kept), names[firsts], private[firsts], kinds[kept])
     return values, value_of.take(spelling_of)
 
 
 @kernel
-def _spans(fields: Nodes, names: Hashes, private: Bools) -> tuple[Ints, Ints, Hashes]:
+def _spans(nodes: Nodes, leaves: Ints, names: Hashes, private: Bools) -> tuple[Ints, Ints, Hashes]:
     """Each field's start and end, and all else that tells its value from another."""
-    starts, ends = np.empty(len(fields), np.int64), np.empty(len(fields), np.int64)
-    tags = np.empty_like(names)
-    for number in range(len(fields)):
-        field = fields[number]
-        starts[number], ends[number] = field["start"], field["end"]
-        tags[number] = names[number] + np.uint64(_KINDS_OF_FLAGS[field["flags"]] | private[number])
+    starts, ends = np.empty_like(leaves), np.empty_like(leaves)
+    tags = np.empty(len(leaves), np.uint64)
+    for number in range(len(leaves)):
+        leaf = np.uint64(leaves[number])
+        node = nodes[leaf]
+        starts[number], ends[number] = node["start"], node["end"]
+        tags[number] = names[leaf] + np.uint64(_KINDS_OF_FLAGS[node["flags"]] | private[leaf])
     return starts, ends, tags
 
 
@@ -81,12 +82,12 @@ def _plain(data: Bytes, starts: Ints, ends: Ints) -> tuple[Bytes, Ints]:
     offsets = np.zeros(len(starts) + 1, np.int64)
     for number in range(len(starts)):
         offsets[number + 1] = offsets[number] + ends[number] - starts[number]
-    out = np.empty(offsets[-1], np.uint8)
+    out = np.empty(offsets[-1] + BLOCK, np.uint8)
     for number in range(len(starts)):
-        copy_span(data, starts[number], ends[number], out, offsets[number])
+        copy_blocks(data, starts[number], ends[number], out, offsets[number])
     for at in range(len(out)):
         out[at] = plain_byte(out[at])
-    return out, offsets
+    return out[: offsets[-1]], offsets
 
 
 @kernel
@@ -112,10 +113,10 @@ def _distinct(texts: Hashes, tags: Hashes, kinds: Hashes) -> tuple[Ints, Ints]:
 
 
 @bare
-def _fold_digits(text: Bytes, offsets: Ints, fields: Nodes, firsts: Ints, kinds: Hashes) -> None:
+def _fold_digits(text: Bytes, offsets: Ints, nodes: Nodes, firsts: Ints, kinds: Hashes) -> None:
     """Write each value's kinds first. Nothing else depends on which digits it has."""
     for number in range(len(firsts)):
-        flagged = _KINDS_OF_FLAGS[fields[firsts[number]]["flags"]]
+        flagged = _KINDS_OF_FLAGS[nodes[firsts[number]]["flags"]]
         kinds[number] = kinds_in(text[offsets[number] : offsets[number + 1]]) | flagged
     for at in range(len(text)):
         digit = np.uint8(text[at] - _ZERO)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from encoders.kernel import Bools, Bytes, Ints, bare, inlined, kernel
+from encoders.lanes import word_at
 from encoders.text import Text
 from models.concepts.spelling import IS_WORD, SPACES, STARTS_WORD, SYMBOLS, Spelling
 
@@ -121,7 +122,8 @@ def _find(machine: _Machine, data: Bytes, offsets: Ints) -> tuple[Ints, Ints]:
         tile, starts = data[offsets[first] : offsets[last]], offsets[first : last + 1]
         _walk(machine.table, machine.columns, tile, starts, states)
         string = first
-        for at in places[: _accepting(states[: len(tile)], machine.first_accepting, places)]:
+        for number in range(_accepting(states[: len(tile)], machine.first_accepting, places)):
+            at = places[number]
             while starts[0] + at >= offsets[string + 1]:
                 string += 1
             row = (states[at] - machine.first_accepting) // machine.width
@@ -144,13 +146,14 @@ def _walk(table: States, columns: HitColumns, data: Bytes, offsets: Ints, states
     Each step waits for the one before, so several stretches are walked side by side.
     That starts each stretch and each string in the wrong state, which a few more steps put right.
     """
-    stretch = len(data) // _STRETCHES
+    stretch = max(len(data) - 8, 0) // _STRETCHES
     for number in range(_STRETCHES):
         states[number * stretch] = 0
     for step in range(1, stretch):
         for number in range(_STRETCHES):
-            at = np.uint64(number * stretch + step)
-            states[at] = _next(table, columns, data, states, at)
+            before = np.uint64(number * stretch + step - 1)
+            pair = word_at(data, before) & np.uint64(0xFFFF)
+            states[before + np.uint64(1)] = table[states[before] + columns[pair]]
     for number in range(1, _STRETCHES if stretch else 0):
         _rewalk(table, columns, data, states, number * stretch, len(data))
     for rest in range(max(1, _STRETCHES * stretch), len(data)):

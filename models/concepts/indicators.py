@@ -114,16 +114,17 @@ def _joined(
     whole: Bools,
     shown: Bools,
 ) -> tuple[Ints, Ints]:
-    joined_bounds, joined = np.zeros_like(bounds), [0][:0]
+    most = len(found) + np.diff(rule_bounds)[rules].sum()
+    joined_bounds, joined, size = np.zeros_like(bounds), np.empty(most, np.int64), 0
+    last_holder = np.full(len(shown), -1)
     for alert, rule in enumerate(rules):
-        own = found[bounds[alert] : bounds[alert + 1]]
-        for hit in own:
-            joined.append(hit)
-        for hit in rule_found[rule_bounds[rule] : rule_bounds[rule + 1]]:
-            if hit not in own and not (whole[alert] and shown[hit]):
-                joined.append(hit)
-        joined_bounds[alert + 1] = len(joined)
-    return joined_bounds, np.array(joined, np.int64)
+        for at in range(bounds[alert], bounds[alert + 1]):
+            joined[size], last_holder[found[at]], size = found[at], alert, size + 1
+        for at in range(rule_bounds[rule], rule_bounds[rule + 1]):
+            joined[size] = hit = rule_found[at]
+            size += last_holder[hit] != alert and not (whole[alert] and shown[hit])
+        joined_bounds[alert + 1] = size
+    return joined_bounds, joined[:size]
 
 
 @kernel

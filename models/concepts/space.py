@@ -26,31 +26,41 @@ class ConceptSpace:
         projection = np.ascontiguousarray(projection)
         products = np.ascontiguousarray(self._onto_prototypes(projection))
         families, signals = _locate(
-            projection, products, self._trained, self._labelled, self._disagreement
+            projection,
+            products,
+            products.argmax(axis=1),
+            self._trained,
+            self._labelled,
+            self._disagreement,
         )
         return families, dict(zip(_SIGNALS, signals, strict=True))
 
 
 @kernel
 def _locate(
-    projection: Floats, products: Floats, trained: Ints, labelled: Bools, disagreement: Floats
+    projection: Floats,
+    products: Floats,
+    nearests: Ints,
+    trained: Ints,
+    labelled: Bools,
+    disagreement: Floats,
 ) -> tuple[Ints, Floats]:
     families = np.full(len(projection), -1)
     signals = np.empty((len(_SIGNALS), len(projection)), np.float32)
     for row in range(len(projection)):
         squares = 1e-12
-        for value in projection[row]:
-            squares += value * value
-        length, family, similarity = np.sqrt(squares), -1, -1.0
-        to_labelled = -1.0
-        for concept in trained:
-            if labelled[concept]:
-                to_labelled = max(to_labelled, products[row, concept] / length)
-            if products[row, concept] > similarity * length:
-                family, similarity = concept, products[row, concept] / length
-        if similarity > _NAMING_SIMILARITY and length > _NAMING_LENGTH:
+        for column in range(projection.shape[1]):
+            squares += projection[row, column] * projection[row, column]
+        length = np.sqrt(squares)
+        family, greatest, of_labelled = -1, -length, -length
+        for number in range(len(trained)):
+            concept = trained[number]
+            product = products[row, concept]
+            of_labelled = max(of_labelled, product if labelled[concept] else -length)
+            family, greatest = concept if product > greatest else family, max(product, greatest)
+        if greatest / length > _NAMING_SIMILARITY and length > _NAMING_LENGTH:
             families[row] = family
-        nearest = products[row].argmax()
+        to_labelled, nearest = of_labelled / length, nearests[row]
         gap = 1 - products[row, nearest] / length
         signals[0, row] = 1 - to_labelled
         signals[1, row] = disagreement[nearest]

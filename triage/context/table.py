@@ -12,6 +12,7 @@ Rows = NDArray[Any]
 
 MAX_SLOTS = 1 << 16
 _FEWEST_EXPIRED = 512
+_RECENT = 64
 _ROWS_PER_ALERT = 6
 """No alert adds more than this to one table."""
 
@@ -49,18 +50,26 @@ class Table(NamedTuple):
         alerts loses none, however old they are. They expire `seconds` before the present, and are
         crowded out only once the table is at its largest.
         """
-        rows = self.rows
-        rows = rows.take(np.lexsort((rows["key"], rows["touched"])))
-        old = int(np.argmax(rows["time"] >= present(rows) - seconds))
-        expired = old if old >= _FEWEST_EXPIRED else 0
+        rows, expired = self.rows, 0
+        if len(rows) >= _FEWEST_EXPIRED:
+            rows = rows.take(_in_order_written(rows))
+            old = int(np.argmax(rows["time"] >= present(rows[-_RECENT:]) - seconds))
+            expired = old if old >= _FEWEST_EXPIRED else 0
         gone = max(expired, len(rows) - MAX_SLOTS // 4)
         size = min(MAX_SLOTS, 1 << (3 * (len(rows) - gone + _ROWS_PER_ALERT)).bit_length())
         return Table.of(rows[gone:], size), rows[:expired], rows[expired:gone]
 
 
+def _in_order_written(rows: Rows) -> Ints:
+    """Those of one alert go by their keys' highest bits, and not by their slots."""
+    since = (rows["touched"] - rows["touched"].min()).astype(np.uint64)
+    bits = np.uint64(max(int(since.max()).bit_length(), 1))
+    return np.argsort(since << (np.uint64(64) - bits) | rows["key"] >> bits)
+
+
 def present(rows: Rows) -> int:
     """The time of the rows written last. A median, so that one wrong clock expires nothing."""
-    return int(np.median(rows["time"][np.argsort(rows["touched"], kind="stable")[-64:]]))
+    return int(np.median(rows["time"][np.argsort(rows["touched"], kind="stable")[-_RECENT:]]))
 
 
 @bare
