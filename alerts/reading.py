@@ -30,7 +30,7 @@ from alerts.parsing import as_text
 from alerts.readers import cicflowmeter
 from alerts.shipped import decode_record, peel
 
-_BATCH = 4096
+_BATCH = 8192
 OUR_COLUMNS = Columns()
 _BARE = Envelope()
 _GIVE_UP_AFTER = 10_000

@@ -75,13 +75,17 @@ def unescape(data: Bytes, start: int, end: int, out: Bytes, size: int) -> int:
         return FAILED
     at, end = start + 1, end - 1
     while at < end:
-        if at + BLOCK <= len(data):
+        # No step waits for the one before, until there is an escape.
+        while at < end and at + BLOCK <= len(data):
             copy_block(data, at, out, size)
-            escapes = bytes_between(data, at, _BACKSLASH, _BACKSLASH) | _U(1 << BLOCK)
-            plain = min(first_bit(escapes), end - at)
-        else:
-            out[size], plain = data[at], int(data[at] != _BACKSLASH)
-        at, size = at + plain, size + plain
+            escapes = bytes_between(data, at, _BACKSLASH, _BACKSLASH)
+            if escapes or end - at < BLOCK:
+                plain = min(first_bit(escapes | _U(1 << BLOCK)), end - at)
+                at, size = at + plain, size + plain
+                break
+            at, size = at + BLOCK, size + BLOCK
+        while at < end and data[_U(at)] != _BACKSLASH:
+            out[_U(size)], at, size = data[_U(at)], at + 1, size + 1
         if at < end and data[_U(at)] == _BACKSLASH:
             is_code = data[_U(at + 1)] == _UNICODE
             byte = _code(data, at + 2) if is_code else int(_ESCAPED[data[_U(at + 1)]])

@@ -17,10 +17,7 @@ _HEX_VALUE[list(b"0123456789abcdef")] = range(16)
 
 def normalise(contents: Sequence[bytes]) -> Text:
     """Percent-decode until nothing is left to decode, lower-case, and read `+` as a space."""
-    return normalise_text(Text.of(contents))
-
-
-def normalise_text(raw: Text) -> Text:
+    raw = Text.of(contents)
     data, offsets = np.empty_like(raw.data), raw.offsets.copy()
     _decode_all(raw.data, data, offsets)
     return Text(data[: offsets[-1]], offsets)
@@ -31,13 +28,13 @@ def _decode_all(raw: Bytes, out: Bytes, offsets: Ints) -> None:
     """`offsets` are of `raw` before, and of `out` after."""
     read = written = 0
     for index in range(1, len(offsets)):
-        written += _decode(raw[read : offsets[index]], out[written:])
+        written += append_normalised(raw[read : offsets[index]], out[written:], 0)
         read, offsets[index] = offsets[index], written
 
 
 @bare
-def _decode(raw: Bytes, out: Bytes) -> int:
-    size = 0
+def append_normalised(raw: Bytes, out: Bytes, size: int) -> int:
+    """To the string `out[:size]`. Returns its new size."""
     for first in range(0, len(raw), _BLOCK):
         block, ahead = raw[first : first + _BLOCK], out[size:]
         # Most blocks are free of escapes, and this loop over them runs in vector lanes.

@@ -41,7 +41,6 @@ class SplitVectors(NamedTuple):
     values: Floats
     shared: Ints
     own: Ints
-    """In the order of these, alerts that share a part are neighbours."""
     scales: Floats
 
     @classmethod
@@ -56,6 +55,10 @@ class SplitVectors(NamedTuple):
         bounds, count = np.append(vectors.bounds, vectors.bounds[-1]), vectors.rows
         rows = np.full(count, count), np.arange(count)
         return cls(bounds, vectors.buckets, vectors.values, *rows, np.ones(count, np.float32))
+
+    def turns(self, rows: Ints) -> Ints:
+        """Places in `rows`, in an order that makes neighbours of those that share a part."""
+        return np.argsort(self.own.take(rows))
 
     def whole(self) -> Vectors:
         rows = np.column_stack([self.shared, self.own]).ravel()

@@ -44,6 +44,9 @@ class Text(NamedTuple):
         return [data[start:end] for start, end in pairwise(bounds)]
 
     def take(self, rows: Ints) -> "Text":
+        """The first few in their order are not copied."""
+        if len(rows) and rows[0] == 0 and (np.diff(rows) == 1).all():
+            return Text(self.data[: self.offsets[len(rows)]], self.offsets[: len(rows) + 1])
         offsets, data = take_rows(self.offsets, self.data, rows)
         return Text(data, offsets)
 

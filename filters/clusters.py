@@ -52,7 +52,9 @@ class ClusterFilter:
         """The cluster that each of `rows` is in, or -1."""
         centroids = len(self.buckets)
         matched = (
-            _match(vectors, rows, *self._index, centroids) if centroids else np.full(len(rows), -1)
+            _match(vectors, rows, vectors.turns(rows), *self._index, centroids)
+            if centroids
+            else np.full(len(rows), -1)
         )
         if len(self.families):
             _match_families(families, rows, self.families, centroids, matched)
@@ -70,12 +72,18 @@ class ClusterFilter:
 
 @kernel
 def _match(
-    vectors: SplitVectors, rows: Ints, starts: _Starts, postings: _Postings, centroids: int
+    vectors: SplitVectors,
+    rows: Ints,
+    turns: Ints,
+    starts: _Starts,
+    postings: _Postings,
+    centroids: int,
 ) -> Ints:
     matched, part = np.full(len(rows), -1), -1
     common, depths = np.empty(centroids, np.float32), np.empty(centroids, np.float32)
     index, room = (starts, postings, postings.view(np.float32)), np.empty(BUCKETS + 1, np.uint32)
-    for i, row in enumerate(rows):
+    for i in turns:
+        row = rows[i]
         if vectors.shared[row] != part:
             part = vectors.shared[row]
             _write_depths(vectors, part, index, room, common)

@@ -103,7 +103,6 @@ def scratch_for(inputs: Inputs) -> Floats:
     return np.full((len(inputs.priors), 3), -1, np.float32)
 
 
-@bare
 def apply_pair(
     pair: Floats, inputs: Inputs, rows: Ints, owner: int, terms: Floats, out: Floats
 ) -> None:
@@ -111,9 +110,16 @@ def apply_pair(
 
     `terms` keeps each window's two terms and whose they are, since most windows repeat.
     """
+    _write_other_terms(pair, inputs, rows, owner, terms, out)
+    _add_vector_terms(pair, inputs.vectors, rows[inputs.vectors.turns(rows)], out)
+
+
+@bare
+def _write_other_terms(
+    pair: Floats, inputs: Inputs, rows: Ints, owner: int, terms: Floats, out: Floats
+) -> None:
+    """Of each alert's worst window, its circumstances and its traits."""
     circumstances = BUCKETS + inputs.dense.shape[1]
-    (bounds, buckets, values, shared, owns, scales), part = inputs.vectors, -1
-    common = np.float32(0), np.float32(0)
     for row in rows:
         one = other = np.float32(-np.inf)
         for window in inputs.members[inputs.bag_bounds[row] : inputs.bag_bounds[row + 1]]:
@@ -132,16 +138,23 @@ def apply_pair(
             one, other = max(one, terms[window, 0]), max(other, terms[window, 1])
         own = _sums(pair[circumstances:], inputs.circumstance_bounds, inputs.circumstances, row)
         one, other = one + own[0] * _CIRCUMSTANCE_SCALE, other + own[1] * _CIRCUMSTANCE_SCALE
-        if shared[row] != part:
-            part = shared[row]
-            common = _products(pair, bounds, buckets, values, part)
-        own = _products(pair, bounds, buckets, values, owns[row])
-        one += (common[0] + own[0]) * scales[row]
-        other += (common[1] + own[1]) * scales[row]
         for column in range(inputs.dense.shape[1]):
             one += pair[BUCKETS + column, 0] * inputs.dense[row, column]
             other += pair[BUCKETS + column, 1] * inputs.dense[row, column]
         out[row, 0], out[row, 1] = one, other
+
+
+@bare
+def _add_vector_terms(pair: Floats, vectors: SplitVectors, rows: Ints, out: Floats) -> None:
+    bounds, buckets, values, shared, owns, scales = vectors
+    part, common = -1, (np.float32(0), np.float32(0))
+    for row in rows:
+        if shared[row] != part:
+            part = shared[row]
+            common = _products(pair, bounds, buckets, values, part)
+        own = _products(pair, bounds, buckets, values, owns[row])
+        out[row, 0] += (common[0] + own[0]) * scales[row]
+        out[row, 1] += (common[1] + own[1]) * scales[row]
 
 
 def _priors(readout: Readout) -> Floats:

@@ -55,7 +55,7 @@ class Naming:
     def classify(self, vectors: SplitVectors, rows: Ints) -> NDArray[np.object_]:
         """Each row's family, or None."""
         slots, weights, names = self._index
-        return names[_classify(vectors, rows, slots, weights, len(names))]
+        return names[_classify(vectors, rows, vectors.turns(rows), slots, weights, len(names))]
 
     @cached_property
     def _index(self) -> tuple[NDArray[np.uint16], _Weights, NDArray[np.object_]]:
@@ -101,12 +101,13 @@ def _ascend(
 
 @kernel
 def _classify(
-    vectors: SplitVectors, rows: Ints, slots: Buckets, weights: _Weights, classes: int
+    vectors: SplitVectors, rows: Ints, turns: Ints, slots: Buckets, weights: _Weights, classes: int
 ) -> Ints:
     bounds, buckets, _, shared, own, _ = vectors
     best, part = np.zeros(len(rows), np.int64), -1
     common, scores = np.empty(MOST_CLASSES, np.float32), np.empty(MOST_CLASSES, np.float32)
-    for i, row in enumerate(rows):
+    for i in turns:
+        row = rows[i]
         if shared[row] != part:
             part = shared[row]
             _write_scores(bounds, buckets, part, slots, weights, common)

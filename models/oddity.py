@@ -138,17 +138,17 @@ def _oddities(
     alerts, odd_fields, ends, buckets = [0][:0], [0][:0], [0][:0], [0][:0]
     for alert, route in enumerate(routes):
         on_route = _held(counts, route)
-        greatest, oddest, oddest_kind, known = _LEAST_SURPRISE, -1, -1, 0
+        greatest, oddest, oddest_kind, known = np.exp(_LEAST_SURPRISE), -1, -1, 0
         for field in range(bounds[alert], bounds[alert + 1] if on_route >= _FEWEST_KNOWN else 0):
             if places[field] == QUERY or places[field] == BODY:
                 name = combine(route, names[numbers[field]])
-                surprise, kind = _surprise(counts, on_route, name, kinds[numbers[field]])
+                odds, kind = _odds_against(counts, on_route, name, kinds[numbers[field]])
                 known += kind >= 0
-                if surprise > greatest:
-                    greatest, oddest, oddest_kind = surprise, field, kind
+                if odds > greatest:
+                    greatest, oddest, oddest_kind = odds, field, kind
         if oddest >= 0:
             first = _OF_A_KIND if oddest_kind >= 0 else _OF_A_NAME if known else _OF_A_LONE_NAME
-            for step in range(min(int(2 * (greatest - _LEAST_SURPRISE)) + 1, _STEPS)):
+            for step in range(min(int(2 * (np.log(greatest) - _LEAST_SURPRISE)) + 1, _STEPS)):
                 buckets.append(first + step)
             if oddest_kind >= 0:
                 buckets.append(_WHICH_KIND + oddest_kind)
@@ -168,16 +168,16 @@ def _oddities(
 
 
 @inlined
-def _surprise(
+def _odds_against(
     counts: Floats, on_route: float, name: np.uint64, held: np.uint64
 ) -> tuple[float, int]:
-    """Of a field's rarest kind, and that kind's bit; or of its name, and -1.
+    """Against a field's rarest kind, and that kind's bit; or against its name, and -1.
 
     One is taken off each count, or a benign label would make its own oddity look usual.
     """
     named = _held(counts, name)
     if named < _FEWEST_KNOWN:
-        return np.log(on_route / max(named - 1, 0.5)), -1
+        return on_route / max(named - 1, 0.5), -1
     fewest, rarest = np.inf, 0
     while held:
         bit = _U(trailing_zeros(held))
@@ -185,4 +185,4 @@ def _surprise(
         if count < fewest:
             fewest, rarest = count, int(np.int64(bit))
         held &= held - _U(1)
-    return np.log(named / max(fewest - 1, 0.5)), rarest
+    return named / max(fewest - 1, 0.5), rarest

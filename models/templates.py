@@ -39,7 +39,8 @@ class Templates:
     ) -> None:
         """Write one minus the cosine to the nearest template, and how many features that lacks."""
         nearest = _nearest(readout.hidden, attack, rows, self.slopes, self.offsets)
-        _compare(readout.vectors, rows, nearest, self.levels, atypical, unfamiliar)
+        turns = readout.vectors.turns(rows)
+        _compare(readout.vectors, rows[turns], nearest[turns], self.levels, atypical, unfamiliar)
 
     def to_tensors(self) -> Tensors:
         # Bundles hold only float32, whose 24 bits fit a bucket and its level exactly.

@@ -73,9 +73,7 @@ def assess(
 ) -> Scores:
     """Score a batch in which alert `i` has the profile `profiles[owner[i]]`, fitted on `bundle`."""
     readout, alerts = bundle.model.read(encoded), len(owner)
-    # In this order, the sums over what alerts share are made least often.
-    order = np.argsort(readout.vectors.own)
-    groups = list(zip(profiles, map(order.take, rows_by_owner(owner[order])), strict=True))
+    groups = list(zip(profiles, rows_by_owner(owner), strict=True))
     logits, window_logits = _corrected(readout, groups)
     cluster, flags = np.full(alerts, -1), np.zeros(alerts, np.uint8)
     for profile, rows in groups:

@@ -15,7 +15,7 @@ from triage.verdicts import Verdicts
 _ALERTS_PER_ENTITY = 512
 _MOST_ALERTS = 1 << 17
 _MOST_BYTES = 64 << 20
-_BATCH = 4096
+_BATCH = 8192
 
 
 def scored_by_entity(

@@ -8,6 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 _OPEN, _CLOSE, _RETURN, _NEWLINE = b"{}\r\n"
+_TILE = 128 << 10
+"""Bytes that are searched at a time, so that the search stays in cache."""
 
 
 class Lines(Sequence[bytes]):
@@ -36,7 +38,9 @@ class Lines(Sequence[bytes]):
 def whole_lines(data: bytes, longest: int) -> Lines | None:
     """The lines that have ended, if each begins and ends as an object does and none is too long."""
     raw = np.frombuffer(data, np.uint8)
-    offsets = np.append(0, np.flatnonzero(raw == _NEWLINE) + 1)
+    tiles = range(0, len(raw), _TILE)
+    ends = [np.flatnonzero(raw[at : at + _TILE] == _NEWLINE) + (at + 1) for at in tiles]
+    offsets = np.concatenate([[0], *ends])
     if np.diff(offsets, append=len(data)).max() > longest or (raw[offsets[:-1]] != _OPEN).any():
         return None
     last = offsets[1:] - 2

@@ -10,8 +10,8 @@ from pathlib import Path
 from alerts.errors import LimitError, TriageError
 from alerts.limits import MAX_REQUEST_BYTES, MIB
 
-CHUNK_BYTES = 4 * MIB
-"""Large, since each batch must fetch the tables of all its entities from memory anew."""
+CHUNK_BYTES = 8 * MIB
+"""Large, since what repeats within a batch is worked on only once."""
 
 _GZIP = b"\x1f\x8b"
 _GZIP_WINDOW = 31

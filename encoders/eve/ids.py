@@ -1,7 +1,5 @@
 """The ids of a batch of skimmed alerts. They are those that `alerts.assembly.assemble` gives."""
 
-from itertools import pairwise
-
 import numpy as np
 from msgspec import msgpack
 from xxhash import xxh3_128_digest
@@ -37,7 +35,7 @@ def ids_of(
     cells = np.column_stack([column.places for column in columns]) + firsts
     data, ends = _sources(values, cells, *ports, microseconds, *serials, content)
     view, bounds = data.data, ends.tolist()
-    sources = [view[start:end] for start, end in pairwise(bounds)]
+    sources = map(view.__getitem__, map(slice, bounds, bounds[1:]))
     spelt = b"".join(map(xxh3_128_digest, sources)).hex()
     return Text(np.frombuffer(bytearray(spelt, "ascii"), np.uint8), np.arange(len(ends)) * _DIGITS)
 

@@ -1,7 +1,5 @@
 """What is asked of each payload, as `alerts.readers.suricata_bare` asks it of one."""
 
-import string
-
 import numpy as np
 
 from encoders.fields.scanning import (
@@ -22,13 +20,8 @@ WHOLE, CUT, UNUSUAL = range(3)
 
 _U = np.uint64
 _PADDING, _DASH = b"=-"
-_NOT_BASE64 = 1 << 24
-_ALPHABET = f"{string.ascii_uppercase}{string.ascii_lowercase}{string.digits}+/".encode()
-_SEXTETS = np.full((4, 256), _NOT_BASE64, np.uint32)
-"""What a digit adds to its group's three bytes, by its place in the group. The first is lowest."""
-_SEXTETS[:, list(_ALPHABET)] = (
-    (np.arange(64) << np.array([[26], [20], [14], [8]])).astype(np.uint32).byteswap()
-)
+DIGITS_AT_ONCE = 256
+"""Base64 is decoded in whole runs of this many digits, which fill vector lanes."""
 
 _REQUESTS = literals(b"GET /|POST /|GET http:|POST http:|")
 _RESPONSE = literal(b"HTTP/")
@@ -47,30 +40,42 @@ _PROTOCOLS = literals(b"HTTP/1.1|HTTP/1.0|")
 
 
 @bare
-def decode_base64(text: Bytes, start: int, end: int, out: Bytes, size: int) -> int:
-    """Append what `text[start:end]` stands for, and return the new size."""
-    if end <= start or (end - start) % 4:
+def decode_base64(digits: Bytes, count: int, out: Bytes) -> int:
+    """Write what `digits[:count]` stand for, and return its length. The digits are spoilt.
+
+    Both arrays must have `DIGITS_AT_ONCE` to spare.
+    """
+    if count <= 0 or count % 4:
         return FAILED
-    seen = np.uint32(0)
-    for group in range(_U((end - start) // 4 - 1)):
-        at = _U(start) + _U(4) * group
-        bits = _SEXTETS[0, text[at]] | _SEXTETS[1, text[at + _U(1)]]
-        bits |= _SEXTETS[2, text[at + _U(2)]] | _SEXTETS[3, text[at + _U(3)]]
-        _put_group(bits, out, _U(size) + _U(3) * group)
-        seen |= bits
-    padding = 0 if text[end - 1] != _PADDING else 1 if text[end - 2] != _PADDING else 2
-    last, size = np.uint32(0), size + (end - start) // 4 * 3
-    for place in range(4 - padding):
-        last |= _SEXTETS[place, text[end - 4 + place]]
-    _put_group(last, out, _U(size - 3))
-    return FAILED if seen | last >= _NOT_BASE64 else size - padding
+    padding = 0 if digits[count - 1] != _PADDING else 1 if digits[count - 2] != _PADDING else 2
+    rounded, seen = -(-count // DIGITS_AT_ONCE) * DIGITS_AT_ONCE, np.uint8(0)
+    digits[count - padding : rounded] = ord("A")
+    for digit in range(_U(rounded)):
+        digits[digit] = _sextet(digits[digit])
+        seen = np.uint8(seen | digits[digit])
+    for group in range(_U(rounded // 4)):
+        at, to = _U(4) * group, _U(3) * group
+        one, two, three, four = (
+            digits[at],
+            digits[at + _U(1)],
+            digits[at + _U(2)],
+            digits[at + _U(3)],
+        )
+        out[to], out[to + _U(1)] = one << 2 | two >> 4, two << 4 | three >> 2
+        out[to + _U(2)] = three << 6 | four
+    return FAILED if seen > 63 else count // 4 * 3 - padding
 
 
 @inlined
-def _put_group(bits: np.uint32, out: Bytes, at: np.uint64) -> None:
-    """With a fourth byte, which the next group writes over, the compiler makes it one store."""
-    for step in range(4):
-        out[at + _U(step)] = bits >> _U(8 * step)
+def _sextet(digit: np.uint8) -> np.uint8:
+    """255 for a byte that is no digit. A table would keep its loop out of vector lanes."""
+    if np.uint8(digit - ord("A")) < 26:
+        return np.uint8(digit - ord("A"))
+    if np.uint8(digit - ord("a")) < 26:
+        return np.uint8(digit - ord("a") + 26)
+    if np.uint8(digit - ord("0")) < 10:
+        return np.uint8(digit - ord("0") + 52)
+    return np.uint8(62 if digit == ord("+") else 63 if digit == ord("/") else 255)
 
 
 @bare

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from alerts.limits import MAX_CONTENT_BYTES, MAX_TEXT
 from encoders.calendar import date_of, digits_at, seconds_at
-from encoders.eve.payloads import HTTP_MEMBERS, decode_base64, framing_of, shows
+from encoders.eve.payloads import DIGITS_AT_ONCE, HTTP_MEMBERS, decode_base64, framing_of, shows
 from encoders.fields.scanning import IS_DIGIT, among, copy_span, literal, literals, skip
 from encoders.json_reading import FAILED, is_whole_number, split_object, unescape
 from encoders.kernel import Bytes, Ints, bare, inlined, kernel
@@ -48,6 +48,7 @@ _STAMP = literal(b'"0000-00-00T00:00:00.000000+0000"')
 _SIGN = _STAMP.tobytes().index(b"+")
 _LONGEST_RECORD = 256 << 10
 _LONGEST_SKELETON = 4096
+_SPARE = DIGITS_AT_ONCE + 2 * BLOCK
 
 
 class Skimmed(NamedTuple):
@@ -74,7 +75,7 @@ class _Room(NamedTuple):
 def skim(data: Bytes, starts: Ints, ends: Ints) -> tuple[int, Skimmed]:
     """How many records are taken, and what of them. The arrays are longer than that."""
     sizes, count = np.minimum(ends - starts, _LONGEST_RECORD), len(starts)
-    total, longest = sizes.sum() + 2 * BLOCK, np.append(sizes, 0).max() + 2 * BLOCK
+    total, longest = sizes.sum() + _SPARE, np.append(sizes, 0).max() + _SPARE
     found = Skimmed(
         np.empty(count, ROW),
         np.empty(total + longest, np.uint8),
@@ -202,11 +203,8 @@ def _take_payload(data: Bytes, found: Skimmed, number: int, room: _Room) -> bool
     spans, row, first = room.spans, found.rows[number], found.payload_ends[number]
     if not spans[_PAYLOAD, 1]:
         return False
-    start, end = spans[_PAYLOAD, 0], spans[_PAYLOAD, 1]
-    last = decode_base64(data, start + 1, end - 1, found.payloads, first)
-    if last < 0 or data[start] != ord('"'):  # Suricata 6 escapes each slash.
-        spelt = unescape(data, start, end, room.text, 0)
-        last = decode_base64(room.text, int(np.int64(0)), spelt, found.payloads, first)
+    digits = unescape(data, spans[_PAYLOAD, 0], spans[_PAYLOAD, 1], room.text, 0)
+    last = first + decode_base64(room.text, digits, found.payloads[first:])
     if not first < last <= first + MAX_CONTENT_BYTES:
         return False
     found.payload_ends[number + 1], payload = last, found.payloads[first:last]

@@ -13,6 +13,7 @@ from encoders.fields.scanning import (
 )
 from encoders.fields.tree import BODY, COOKIE, HEADER, METHOD, MOST_NODES, PATH, QUERY, Nodes
 from encoders.kernel import Bools, Bytes, Hashes, Ints, bare, inlined, kernel
+from encoders.lanes import copy_blocks
 from encoders.siphash import combine
 
 _PRIVATE_STEMS = literals(
@@ -94,22 +95,23 @@ def routes(
     data: Bytes, nodes: Nodes, leaves: Ints, places: Bytes, bounds: Ints
 ) -> tuple[Bytes, Ints]:
     """Each alert's methods and paths, with `0` for each word that looks like an id."""
-    out, offsets = np.empty(len(data), np.uint8), np.zeros(len(bounds), np.int64)
-    _write_routes(data, nodes, leaves, places, bounds, out, offsets)
-    return out[: offsets[-1]], offsets
+    # They are gathered first: in a loop that does little else, their cache misses overlap.
+    fields = np.flatnonzero((places == METHOD) | (places == PATH))
+    paths, ends = np.empty(len(data), np.uint8), np.zeros(len(fields) + 1, np.int64)
+    for number, field in enumerate(fields):
+        node = nodes[leaves[field]]
+        end = node["end"] if node["depth"] == 0 else node["start"]
+        ends[number + 1] = copy_blocks(data, node["start"], end, paths, ends[number])
+    out, folded_ends = np.empty(ends[-1], np.uint8), np.zeros_like(ends)
+    _fold_paths(paths, ends, out, folded_ends)
+    return out[: folded_ends[-1]], folded_ends[np.searchsorted(fields, bounds)]
 
 
 @bare
-def _write_routes(
-    data: Bytes, nodes: Nodes, leaves: Ints, places: Bytes, bounds: Ints, out: Bytes, offsets: Ints
-) -> None:
-    size = 0
-    for alert in range(len(bounds) - 1):
-        for number in range(bounds[alert], bounds[alert + 1]):
-            field = nodes[leaves[number]]
-            if (places[number] == METHOD or places[number] == PATH) and field["depth"] == 0:
-                size = _fold_ids(data[field["start"] : field["end"]], out, size)
-        offsets[alert + 1] = size
+def _fold_paths(paths: Bytes, ends: Ints, out: Bytes, folded_ends: Ints) -> None:
+    for number in range(len(ends) - 1):
+        path = paths[ends[number] : ends[number + 1]]
+        folded_ends[number + 1] = _fold_ids(path, out, folded_ends[number])
 
 
 @inlined

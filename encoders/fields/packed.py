@@ -6,7 +6,6 @@ import numpy as np
 
 from encoders.fields.scanning import (
     HEX_VALUE,
-    IS_CAPITAL,
     IS_DIGIT,
     LOWER,
     among,
@@ -88,11 +87,18 @@ def _digits_at(data: Bytes, at: int) -> np.uint64:
 @inlined
 def _is_no_word(data: Bytes, start: int, end: int) -> bool:
     """A short name often decodes to text by chance. Hex, or a capital within it, is a sign."""
-    capitals = 0
-    for at in range(start + 1, end):
-        capitals += IS_CAPITAL[data[at]]
-    is_hex = skip(data, start + 2, end, _IS_HEX) == end
-    return end - start >= _SHORTEST_ALONE and (is_hex or capitals > 0)
+    return end - start >= _SHORTEST_ALONE and (
+        _has_capital(data, start + 1, end) or skip(data, start + 2, end, _IS_HEX) == end
+    )
+
+
+@inlined
+def _has_capital(data: Bytes, start: int, end: int) -> bool:
+    for at in range(start, end, BLOCK):
+        capitals = bytes_between(data, at, ord("A"), ord("Z"))
+        if capitals:
+            return at + first_bit(capitals) < end
+    return False
 
 
 @inlined
@@ -142,9 +148,10 @@ def _from_hex(data: Bytes, start: int, end: int, out: int) -> int:
 
 @inlined
 def _from_base64(data: Bytes, start: int, end: int, out: int) -> int:
-    bits = held = capitals = 0
+    if end - start >= _SHORTEST_WITHIN and not _has_capital(data, start, end):
+        return out  # It is an id, a path or a media type.
+    bits = held = 0
     for at in range(start, end):
-        capitals += IS_CAPITAL[data[at]]
         bits, held = (bits << 6 | _SIX_BITS[data[at]]) & 0xFFFF, held + 6
         if held >= 8:
             held -= 8
@@ -152,8 +159,7 @@ def _from_base64(data: Bytes, start: int, end: int, out: int) -> int:
             out += 1
     # An encoder leaves the spare bits at zero, and most words do not.
     is_word = end - start < _SHORTEST_WITHIN and (held == 6 or bits & (1 << held) - 1 != 0)
-    is_id = end - start >= _SHORTEST_WITHIN and capitals == 0
-    return out - (end - start) * 3 // 4 if is_word or is_id else out
+    return out - (end - start) * 3 // 4 if is_word else out
 
 
 @bare

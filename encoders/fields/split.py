@@ -11,12 +11,11 @@ from encoders.alert_columns import AlertColumns
 from encoders.fields import messages, naming
 from encoders.fields.bodies import unwrap
 from encoders.fields.parsing import parse
-from encoders.fields.scanning import copy_span
 from encoders.fields.tree import DECODED, HEADER, PLACES, SPLIT, Nodes
 from encoders.fields.values import Values, distinct_values
-from encoders.kernel import Bools, Bytes, Hashes, Ints, kernel
+from encoders.kernel import Bools, Bytes, Hashes, Ints, bare, kernel
 from encoders.key import KEY_BYTES, Key
-from encoders.normalise import normalise_text
+from encoders.normalise import append_normalised
 from encoders.siphash import hash_text, salt_of
 from encoders.text import Text
 
@@ -89,7 +88,7 @@ class Fields:
     def searchable(self) -> Text:
         """Each alert's content, followed by what only its fields show, normalised."""
         joined = _with_decoded(*self._content, self._data, self._nodes, self._leaves, self.bounds)
-        return normalise_text(Text(*joined))
+        return Text(*joined)
 
     def of_alert(self, alert: int) -> list[Field]:
         origin = int(self._content.offsets[alert])
@@ -176,17 +175,28 @@ def _leaves(nodes: Nodes, node_bounds: Ints) -> tuple[Ints, Ints, Bytes, Bools]:
 def _with_decoded(
     content: Bytes, offsets: Ints, data: Bytes, nodes: Nodes, leaves: Ints, bounds: Ints
 ) -> tuple[Bytes, Ints]:
-    decoded, extra = np.zeros(len(leaves), np.bool_), 0
-    for number in range(len(leaves)):
-        node = nodes[leaves[number]]
-        if node["flags"] & DECODED:
-            decoded[number], extra = True, extra + node["end"] - node["start"] + 1
-    out, ends, size = np.empty(len(content) + extra, np.uint8), np.zeros_like(offsets), 0
+    out, ends = np.empty(len(content) + len(data) + len(leaves), np.uint8), np.zeros_like(offsets)
+    _write_with_decoded(content, offsets, data, nodes, leaves, bounds, out, ends)
+    return out[: ends[-1]], ends
+
+
+@bare
+def _write_with_decoded(
+    content: Bytes,
+    offsets: Ints,
+    data: Bytes,
+    nodes: Nodes,
+    leaves: Ints,
+    bounds: Ints,
+    out: Bytes,
+    ends: Ints,
+) -> None:
     for alert in range(len(offsets) - 1):
-        size = copy_span(content, offsets[alert], offsets[alert + 1], out, size)
-        for number in range(bounds[alert], bounds[alert + 1]):
-            if decoded[number]:
-                node, out[size] = nodes[leaves[number]], ord("&")
-                size = copy_span(data, node["start"], node["end"], out, size + 1)
-        ends[alert + 1] = size
-    return out, ends
+        own = out[ends[alert] :]
+        size = append_normalised(content[offsets[alert] : offsets[alert + 1]], own, 0)
+        for number in leaves[bounds[alert] : bounds[alert + 1]]:
+            node = nodes[number]
+            if node["flags"] & DECODED:
+                own[size] = ord("&")
+                size = append_normalised(data[node["start"] : node["end"]], own, size + 1)
+        ends[alert + 1] = ends[alert] + size

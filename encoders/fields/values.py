@@ -116,8 +116,9 @@ def _distinct(texts: Hashes, tags: Hashes, kinds: Hashes) -> tuple[Ints, Ints]:
 def _fold_digits(text: Bytes, offsets: Ints, nodes: Nodes, firsts: Ints, kinds: Hashes) -> None:
     """Write each value's kinds first. Nothing else depends on which digits it has."""
     for number in range(len(firsts)):
-        flagged = _KINDS_OF_FLAGS[nodes[firsts[number]]["flags"]]
-        kinds[number] = kinds_in(text[offsets[number] : offsets[number + 1]]) | flagged
+        kinds[number] = _KINDS_OF_FLAGS[nodes[firsts[number]]["flags"]]
+    for number in range(len(firsts)):
+        kinds[number] |= np.uint64(kinds_in(text[offsets[number] : offsets[number + 1]]))
     for at in range(len(text)):
         digit = np.uint8(text[at] - _ZERO)
         text[at] -= digit if digit < 10 else np.uint8(0)
