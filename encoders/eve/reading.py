@@ -9,21 +9,18 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from alerts.alert import Alert, EvidenceKind
+from alerts.alert import Alert
 from alerts.assembly import ReadContext
 from alerts.columns import Columns
 from alerts.entity import DEFAULT_ENTITY, check_entity
 from alerts.errors import RecordError
 from alerts.files.framing import Frames
 from alerts.files.lines import Lines
-from alerts.readers.suricata_content import payload_is_cut
 from alerts.reading import OUR_COLUMNS, Batch, Reader
 from encoders.alert_columns import AlertColumns
-from encoders.calendar import spelt_times
 from encoders.columns import Column, distinct_rows
-from encoders.eve.ids import ids_of
-from encoders.eve.payloads import CUT, UNUSUAL
-from encoders.eve.skimming import TAKEN, WORDS, Skimmed, skim
+from encoders.eve.assembly import columns_of, on_responses, word_column
+from encoders.eve.skimming import TAKEN, Skimmed, skim
 from encoders.eve.templates import STAND_IN_ENTITY, Template, template_of
 from encoders.fields.repeats import find_repeats
 from encoders.kernel import Bytes, Ints
@@ -68,13 +65,15 @@ class ColumnReader(Reader):
         rows = found.rows[:count]
         given = entities.take(rows["record"])
         templates = self._templates_of(found, rows, given)
-        entity = self._entities(templates, given, _word_column(found, "entity", np.arange(count)))
+        entity = self._entities(templates, given, word_column(found, "entity", np.arange(count)))
         # Of an alert on a response, more of `http` is scored.
-        usable = entity.each(bool) & ~(rows["http"] & _to_client(templates))
+        usable = entity.each(bool) & ~(rows["http"] & on_responses(templates))
         if not len(kept := np.flatnonzero(usable)):
             return _NOTHING
         rows = rows.take(kept)
-        return _columns(found, kept, rows, templates.take(kept), entity.take(kept)), rows["record"]
+        return columns_of(found, kept, rows, templates.take(kept), entity.take(kept)), rows[
+            "record"
+        ]
 
     def _batch(self, frames: Frames, context: ReadContext) -> Batch:
         lines, (skimmed, taken) = frames.records, _NOTHING
@@ -87,9 +86,8 @@ class ColumnReader(Reader):
             return replace(whole, alerts=AlertColumns.of(whole.alerts))
         batch, places = Batch(), []
         others: list[Alert] = []
-        left = np.delete(np.arange(len(lines)), taken)
-        for run in np.split(left, np.flatnonzero(np.diff(left) > 1) + 1) if len(left) else ():
-            own = slice(run.item(0), run.item(-1) + 1)
+        starts, ends = np.append(0, taken + 1), np.append(taken, len(lines))
+        for own in map(slice, starts[starts < ends].tolist(), ends[starts < ends].tolist()):
             part = super()._batch(Frames(frames.lines[own], lines[own]), context)
             others += part.alerts
             places += [own.start] * len(part.alerts)
@@ -141,67 +139,3 @@ def in_order(
         return skimmed
     order = np.argsort(np.append(records, their_records), kind="stable")
     return AlertColumns.joined([skimmed, AlertColumns.of(others)]).take(order)
-
-
-def _columns(
-    found: Skimmed, kept: Ints, rows: NDArray[Any], templates: Column[Any], entity: Column[str]
-) -> AlertColumns:
-    content = Text(found.payloads, found.payload_ends).take(kept)
-    # The source is the client, also in an alert on a response.
-    turned, times = _to_client(templates), rows["microseconds"].copy()
-    src_ip, dest_ip = (_word_column(found, "src_ip", kept, step) for step in (turned, ~turned))
-    ports = rows["src_port"], rows["dest_port"]
-    src_port, dest_port = np.where(turned, *ports[::-1]), np.where(turned, *ports)
-    flow_ids, own_ids = _words(found, "flow_id", kept), _words(found, "id", kept)
-    ids = ids_of(
-        entity,
-        Column([each.rule for each in templates.values], templates.places),
-        (src_ip, dest_ip),
-        (src_port, dest_port),
-        Column([each.protocol for each in templates.values], templates.places),
-        times,
-        (flow_ids, _words(found, "tx_id", kept), _words(found, "pcap_cnt", kept)),
-        content,
-    )
-    if len(own_ids.data):
-        stated = np.diff(own_ids.offsets) > 0
-        ids = Text.joined([ids, own_ids]).take(np.arange(len(kept)) + len(kept) * stated)
-    alerts = Column([each.alert for each in templates.values], templates.places)
-    partial = rows["framing"] == CUT
-    kinds: list[EvidenceKind] = ["request"] * len(kept)
-    for row in np.flatnonzero(rows["framing"] == UNUSUAL).tolist():
-        payload = content.string(row)
-        partial[row] = payload_is_cut(payload, rows["stream"].item(row) > 0)
-        kinds[row] = replace(alerts.at(row), content=payload).evidence_kind
-    return AlertColumns(
-        alerts,
-        entity,
-        ids,
-        Text(*spelt_times(times)),
-        content,
-        flow_ids,
-        src_ip,
-        dest_ip,
-        src_port,
-        dest_port,
-        partial | (np.diff(content.offsets) < rows["payload_length"]),
-        Column.of(kinds),
-    )
-
-
-def _to_client(templates: Column[Any]) -> NDArray[np.bool_]:
-    return templates.each(lambda each: bool(each and each.alert.details.direction == "to_client"))
-
-
-def _words(found: Skimmed, name: str, rows: Ints) -> Text:
-    return Text(found.words, found.word_ends).take(rows * len(WORDS) + WORDS.index(name))
-
-
-def _word_column(found: Skimmed, name: str, rows: Ints, step: Any = 0) -> Column[str | None]:
-    """A `step` of 1 takes the member that follows in `WORDS`."""
-    numbers = rows * len(WORDS) + WORDS.index(name) + step
-    starts, ends = found.word_ends.take(numbers), found.word_ends.take(numbers + 1)
-    firsts, places = find_repeats(found.words, starts, ends, np.zeros(len(rows), np.uint64))
-    spelt = Text(found.words, found.word_ends).take(numbers[firsts]).strings()
-    values = [word.decode() or None for word in spelt]
-    return Column(values, places).derived(values)

@@ -20,7 +20,7 @@ from encoders.fields.scanning import (
 )
 from encoders.kernel import Bytes, Ints, bare, inlined, kernel
 
-HEAD, PLAIN_BODY, WRAPPED_BODY, LINES, VALUE = range(5)
+HEAD, PLAIN_BODY, WRAPPED_BODY, LINES = range(4)
 """What a section is. A wrapped body is chunked, compressed or in an unusual character set."""
 
 ALERT, SORT, START, END, SOURCE_START, SOURCE_END = range(6)

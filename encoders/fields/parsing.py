@@ -99,9 +99,8 @@ def _add_section(tree: Tree, section: Ints) -> None:
     node["source_start"] = section[messages.SOURCE_START]
     node["source_end"] = section[messages.SOURCE_END]
     node["flags"] = SPLIT | (MOVED | DECODED) * (start != node["source_start"])
-    if sort != messages.VALUE:
-        start = skip(data, start, end, IS_BLANK)
-        end = trimmed_end(data, start, end)
+    start = skip(data, start, end, IS_BLANK)
+    end = trimmed_end(data, start, end)
     node["start"], node["end"], node["name_start"], node["name_end"] = start, end, start, start
     node["parent"], node["depth"] = -1, 0
     node["place"] = HEADER if sort == messages.HEAD else TEXT if sort == messages.LINES else BODY
@@ -109,8 +108,6 @@ def _add_section(tree: Tree, section: Ints) -> None:
         line_end = find_byte(data, start, end, ord("\n"))
         _add_first_line(tree, root, start, trimmed_end(data, start, line_end))
         _add_lines(tree, root, line_end + 1, end)
-    elif sort == messages.VALUE:
-        add_unnamed(tree, root, start, end)
     elif is_json(data, start, end):
         split_json(tree, root)
     elif is_multipart(data, start, end):

@@ -131,15 +131,6 @@ def split(key: Key, alerts: Sequence[Alert]) -> Fields:
     return _fields(key, content, unwrapped, sections, partial)
 
 
-def split_values(key: Key, values: Sequence[bytes]) -> Fields:
-    """As if each were the whole of one parameter, in an alert of its own."""
-    content = Text.of(values)
-    spans = content.offsets[:-1], content.offsets[1:]
-    sorts = np.full(len(values), messages.VALUE)
-    sections = np.column_stack([np.arange(len(values)), sorts, *spans, *spans])
-    return _fields(key, content, content.data, sections, np.zeros(len(values), np.bool_))
-
-
 def _fields(key: Key, content: Text, unwrapped: Bytes, sections: Ints, partial: Bools) -> Fields:
     data, nodes, node_bounds, exceeded = parse(unwrapped, sections, len(partial))
     firsts, name_of = naming.distinct_names(data, nodes)

@@ -16,6 +16,7 @@ from tests.alerts.full_records import EVE_RESPONSE, FULL
 from tests.alerts.records import EVE, EVERY_FORMAT, NOW, altered, line, places
 from tests.alerts.test_envelopes import ENVELOPES
 from tests.alerts.test_properties import AWKWARD, SHIPPED, without_shortcuts
+from tests.reference import reference
 
 REQUEST = b"POST /item?a=1 HTTP/1.1\r\nHost: shop.example\r\nContent-Length: 3\r\n\r\nb=2"
 USUAL = {
@@ -178,3 +179,10 @@ def test_a_file_of_mixed_records_keeps_its_order_and_its_errors():
     )
     assert general.errors
     assert len(ours.alerts.templates.values) < len(ours.alerts) - 100
+
+
+@pytest.mark.parametrize("name", ["docs", "body", "six", "default"])
+def test_what_a_real_suricata_wrote_is_read_alike(name):
+    chunks = [reference(f"faults/sensors/suricata-{name}.jsonl").read_bytes() * 2]
+    [ours], [general] = (reader.batches(chunks, "e", NOW) for reader in (ColumnReader(), Reader()))
+    assert list(ours.alerts) == general.alerts

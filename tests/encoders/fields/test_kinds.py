@@ -5,14 +5,15 @@ from urllib.parse import quote
 import pytest
 
 from encoders.fields.kinds import Holds
-from encoders.fields.split import split, split_values
+from encoders.fields.split import split
 from encoders.fields.tree import QUERY
 from encoders.key import Key
 from tests.encoders.fields.requests import KEY, alert, get, post, taken_apart
 
 
 def kinds(value):
-    return Holds(int(split_values(KEY, [quote(value).encode()]).kinds[0]))
+    fields = taken_apart(get(b"/?q=" + quote(value).encode()))
+    return Holds(int(fields.kinds[fields.places == QUERY][0]))
 
 
 @pytest.mark.parametrize(
