@@ -5,7 +5,7 @@ from contextlib import suppress
 from datetime import UTC, datetime, tzinfo
 from typing import Any, NamedTuple
 
-from msgspec import Struct
+from msgspec import Struct, json
 from msgspec.structs import replace
 
 from alerts.alert import Alert
@@ -80,6 +80,7 @@ class Reader:
         self._bare = Shortcuts(SHORTCUTS)
         quick = (self._shipped,) if self._needs_envelope else (*SHORTCUTS, self._shipped)
         self._by_shortcut = Shortcuts(() if self._renaming else quick).read
+        self._left_out = _unread_member(entity_field) if entity_field else None
 
     def read(self, data: bytes, entity: str | None, received: float | None = None) -> list[Alert]:
         """A Kafka message's alerts. `received` is its timestamp, in seconds."""
@@ -143,7 +144,9 @@ class Reader:
         return read_records(chunks, self._columns.is_header, WANTED, self._columns.text_column)
 
     def _shipped(self, data: bytes, context: ReadContext) -> list[Alert] | None:
-        if (shipped := peel(data)) is None or (shipped.bare is data and not self._needs_envelope):
+        if (shipped := peel(data, self._left_out)) is None or (
+            shipped.bare is data and not self._needs_envelope
+        ):
             return None
         bare, envelope, wrapped = shipped
         entity = context.entity
@@ -234,6 +237,17 @@ class Reader:
         if self._entity_field is None:
             return check_entity((text(found.named().get("entity")) or "").strip() or DEFAULT_ENTITY)
         return _entity_in(found.envelope, self._entity_field)
+
+
+def _unread_member(path: str) -> str | None:
+    """The member that holds this field, unless it would change how a record is read."""
+    name, _, within = path.partition(".")
+    record = {"rule_id": "1", "payload_text": "a"}
+    probes = [record | {name: {within: value} if within else value} for value in ("1", "10.0.0.1")]
+    with suppress(RecordError):
+        plain, *others = (Reader().read(json.encode(each), "e") for each in (record, *probes))
+        return name if others == [plain] * len(probes) else None
+    return None
 
 
 def _entity_in(envelope: Envelope, field: str) -> str:

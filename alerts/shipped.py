@@ -33,8 +33,11 @@ class Shipped(NamedTuple):
     """If not, the envelope's one layer is the record itself."""
 
 
-def peel(data: bytes) -> Shipped | None:
-    """Raises ValueError unless the bytes are one JSON object."""
+def peel(data: bytes, left_out: str | None) -> Shipped | None:
+    """Raises ValueError unless the bytes are one JSON object.
+
+    A native record loses its member `left_out`, since its shortcut refuses any that it lacks.
+    """
     # No deeper than it has brackets, and `replace` is the quickest way to count those.
     if len(data) - len(data.replace(b"{", b"").replace(b"[", b"")) > MAX_DEPTH:
         return None
@@ -52,4 +55,6 @@ def peel(data: bytes) -> Shipped | None:
         return None
     if isinstance(outer.get("host"), dict) and isinstance(outer.get("alert"), dict):
         data = encode({k: v for k, v in _decode_members(data).items() if k not in _OF_BEATS})
+    elif left_out in outer and "alert" not in outer:
+        data = encode({k: v for k, v in _decode_members(data).items() if k != left_out})
     return Shipped(data, Envelope((outer,), *shipper_of(outer, Envelope())), False)

@@ -124,3 +124,13 @@ def test_any_bytes(data, size):
         read_file(data, size)
     with suppress(TriageError):
         read_labels([data], None, NOW)
+
+
+@pytest.mark.parametrize("field", ["tenant", "org.name", "sensor", "Source_IP", "rule.id", "sid"])
+def test_a_native_record_with_an_entity_field_is_read_alike_by_its_shortcut(field):
+    quick, general = Reader(entity_field=field), without_shortcuts(entity_field=field)
+    name, _, within = field.partition(".")
+    for entity in ("acme", "10.1.2.3"):
+        data = line(NATIVE | {name: {within: entity} if within else entity})
+        assert outcome(quick, data) == outcome(general, data)
+        assert quick._by_shortcut(data, ReadContext(None)) or name not in ("tenant", "org")
