@@ -10,6 +10,7 @@ from service.cases import admission
 from service.cases.occurrences import Filed, OccurrenceFiler
 from service.config.cases import CaseSettings
 from service.incidents.ingest import IncidentFiler
+from service.runtime import priority
 from service.store import bulk, case_statistics, cases, outbox, queue_changes
 from service.store.case_statistics import CaseCounts
 from triage.cases import tags
@@ -33,6 +34,7 @@ def file(
     """The alerts of any other entities are left out."""
     cases.hold(connection, entities)
     for updates in updates_of(batch, entities, now.timestamp()):
+        priority.give_way()
         _file(connection, limits, updates, now)
 
 
@@ -70,6 +72,7 @@ class _CaseFiler:
     def add(self, pairs: Iterable[tuple[Case, CaseUpdate]]) -> None:
         grown, examples, new_tags, filed = [], [], {}, []
         for case, update in pairs:
+            priority.give_way()
             count, version = case.count, case.version
             joined = join(case, update, self._occurrences, self._incidents.entering, self._now)
             if case.count == count:
@@ -87,10 +90,13 @@ class _CaseFiler:
             if not in_incidents and case.escalated and case.status == "open":
                 self._escalated[case.entity].add(case.id)
         cases.save(self._connection, grown, new_tags)
+        priority.give_way()
         cases.save_examples(self._connection, examples)
+        priority.give_way()
         self._timelines.add(filed)
 
     def finish(self, now: datetime) -> None:
+        priority.give_way()
         grown, changed = self._incidents.finish()
         queue_changes.count(self._connection, self._changed | changed, by_people=False)
         still_open = defaultdict(set)

@@ -19,6 +19,7 @@ from service.destinations import matters, notice, resolutions, routing
 from service.destinations.notice import Notice
 from service.destinations.receivers.kinds import receiver_of
 from service.destinations.receivers.receiver import DeliveryError, Receiver, TicketSystem
+from service.runtime import priority
 from service.runtime.context import Context
 from service.runtime.encryption import MissingKeyError, decrypted
 from service.store import destinations, tickets
@@ -106,7 +107,7 @@ class Turn:
             self._log("a delivery failed", str(error), exc_info=unforeseen)
 
     def take(self) -> None:
-        with suppress(_ClaimLostError):
+        with priority.patiently(), suppress(_ClaimLostError):
             self._renew()
             # Each step has its chance: a broken search must hold up no notice, nor the reverse.
             for step in (self._send_due, self._poll):
@@ -288,6 +289,7 @@ def _one_at_a_time() -> Iterator[None]:
     # It only saves time, so a turn that is stuck in the database must not hold up the others.
     taken = _QUERYING.acquire(timeout=_PATIENCE_SECONDS)
     try:
+        priority.give_way()
         yield
     finally:
         if taken:

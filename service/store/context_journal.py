@@ -7,12 +7,13 @@ so a reader that has seen one entry has seen all before it.
 import secrets
 from collections.abc import Collection
 from datetime import datetime
+from functools import cache
 from typing import NamedTuple
 
 import sqlalchemy as sql
 from sqlalchemy import BigInteger, Column, Connection, Table, Text, bindparam, select
 
-from service.store.database import upsert
+from service.store.database import insert_for
 from service.store.schema import Moment, entity_column, metadata
 
 heads = Table(
@@ -39,6 +40,7 @@ _MOST_ENTRIES, _MOST_BYTES = 128, 4 << 20
 _HEADS = select(heads.c.entity, heads.c.epoch, heads.c.position).where(
     heads.c.entity.in_(bindparam("names", expanding=True))
 )
+_INSERT = journal.insert()
 
 
 class JournalHead(NamedTuple):
@@ -70,16 +72,11 @@ def alert_time(connection: Connection, entity: str) -> int | None:
 def append(
     connection: Connection, entity: str, writer: str, time: int, blob: bytes, now: datetime
 ) -> JournalHead:
-    moved = {"alert_time": time, "written": now}
-    first = upsert(connection, heads).values(
-        entity=entity, epoch=secrets.token_hex(8), position=1, **moved
-    )
-    either = first.on_conflict_do_update(
-        index_elements=["entity"], set_={"position": heads.c.position + 1, **moved}
-    )
-    head = JournalHead(*connection.execute(either.returning(heads.c.epoch, heads.c.position)).one())
+    first = {"entity": entity, "epoch": secrets.token_hex(8), "position": 1}
+    moved = first | {"alert_time": time, "written": now}
+    head = JournalHead(*connection.execute(_moving(connection.dialect.name), moved).one())
     entry = JournalEntry(head.position, writer, time, blob)
-    connection.execute(journal.insert(), {"entity": entity, **entry._asdict()})
+    connection.execute(_INSERT, {"entity": entity, **entry._asdict()})
     return head
 
 
@@ -112,3 +109,13 @@ def prune(connection: Connection, entity: str, before: datetime) -> None:
     idle = heads.delete().where(heads.c.entity == entity, heads.c.written < before)
     if connection.execute(idle).rowcount:
         connection.execute(journal.delete().filter_by(entity=entity))
+
+
+@cache
+def _moving(dialect: str) -> sql.Executable:
+    insert = insert_for(dialect, heads)
+    moved = {name: insert.excluded[name] for name in ("alert_time", "written")}
+    either = insert.on_conflict_do_update(
+        index_elements=["entity"], set_={"position": heads.c.position + 1, **moved}
+    )
+    return either.returning(heads.c.epoch, heads.c.position)

@@ -16,6 +16,7 @@ from aiokafka import AIOKafkaClient, TopicPartition
 from service.results.metrics import Metrics
 from service.results.record import record
 from service.results.summary import ScoredSummary
+from service.runtime import priority
 from service.runtime.context import Context
 from service.runtime.kafka.topics import topic_ids
 from service.runtime.live import Live
@@ -102,7 +103,8 @@ class Checkpoint:
         are then written twice, with the same ids, and step 3 counts none of them twice.
         """
         # Step 1. Write the verdicts and dead letters, and await the brokers' acknowledgements.
-        refused = await self._producer.write(batches)
+        with priority.urgently(not self._consumer.behind):
+            refused = await self._producer.write(batches)
         self._accept(batches, refused)
         if not force and not self._due():
             return False
@@ -241,7 +243,7 @@ class Checkpoint:
         self, uncommitted: _Uncommitted, keys: Mapping[TopicPartition, offsets.PartitionKey]
     ) -> None:
         summary, began = uncommitted.summary, time.monotonic()
-        with self._context.database.write() as connection:
+        with priority.patiently(), self._context.database.write() as connection:
             now = self._context.now()
             before = offsets.advance(connection, {keys[p]: uncommitted.ends[p] for p in keys}, now)
             if any(before[keys[p]] > start for p, start in uncommitted.starts.items()):

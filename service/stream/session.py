@@ -13,6 +13,7 @@ from aiokafka import AIOKafkaClient, TopicPartition
 from alerts.errors import TriageError
 from service.config.kafka import ENTITY
 from service.results.metrics import Metrics
+from service.runtime import priority
 from service.runtime.context import Context
 from service.runtime.kafka.login import bootstrap, client_options
 from service.runtime.kafka.topics import topic_ids
@@ -93,9 +94,9 @@ class GroupSession:
         async with self._busy:
             if self._failure:
                 raise self._failure
-            batches = await self._score(fetched) if fetched else []
             # A partition resumes only after a commit, which an idle worker need not put off.
             idle = not fetched and bool(self._consumer.resumable)
+            batches = await self._score(fetched) if fetched else []
             if await self._checkpoint.commit(batches, force=idle):
                 joined = self._consumer.joined
                 if self._consumer.resumable:
@@ -106,8 +107,9 @@ class GroupSession:
                 self._report()
 
     async def _score(self, fetched: dict[TopicPartition, OffsetRange]) -> Sequence[PartitionBatch]:
-        scoring = self._scorer.submit(self._processor.process, fetched, self._context.now())
-        return await asyncio.wrap_future(scoring)
+        with priority.urgently(not self._consumer.behind):
+            scoring = self._scorer.submit(self._processor.process, fetched, self._context.now())
+            return await asyncio.wrap_future(scoring)
 
     async def _drain(self) -> None:
         """Commit all that was written, before a rebalance or a stop."""
