@@ -18,6 +18,7 @@ from tests.servers.kafka import Kafka
 from tests.servers.postgres import Postgres
 
 _LONGEST_SPAN = 60
+_CALM_RATE = 200
 _PARTITIONS = 8
 
 
@@ -41,15 +42,18 @@ def steadiness(bench: Bench) -> None:
     with Kafka() as kafka:
         with workers(kafka, bench.home, first) as worker:
             top = max(worker.backlog(first).rate, worker.backlog(second).rate)
-        print(f"top rate: {top:,.0f} alerts a second. At a quarter of it:")
-        with workers(kafka, bench.home, first) as worker:
-            whole = {entity: [*first[entity], *second[entity]] for entity in first}
-            seconds = min(_LONGEST_SPAN, sum(map(len, whole.values())) / (top / 4) / 2)
-            spans = worker.steadily(whole, top / 4, seconds, 2)
-    for name, (cores, latencies) in zip(("first", "next"), spans, strict=True):
-        middle, p99 = np.percentile(latencies, [50, 99])
-        print(f"  the {name} {seconds:.0f} s: {cores:.2f} of a core;", end=" ")
-        print(f"latency median {middle:.0f} ms, p99 {p99:.0f} ms")
+        print(f"top rate: {top:,.0f} alerts a second")
+        whole = {entity: [*first[entity], *second[entity]] for entity in first}
+        longest = min(_LONGEST_SPAN, sum(map(len, whole.values())) / (top / 4) / 2)
+        for rate, seconds in ((top / 4, longest), (_CALM_RATE, longest / 4)):
+            with workers(kafka, bench.home, first) as worker:
+                spans = worker.steadily(whole, rate, seconds, 2)
+            for name, (cores, latencies) in zip(("first", "next"), spans, strict=True):
+                middle, p99 = np.percentile(latencies, [50, 99])
+                print(
+                    f"at {rate:,.0f}, the {name} {seconds:.0f} s: {cores:.2f} of a core;", end=" "
+                )
+                print(f"latency median {middle:.0f} ms, p99 {p99:.0f} ms")
 
 
 def crowding(bench: Bench) -> None:

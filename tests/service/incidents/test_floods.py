@@ -6,8 +6,9 @@ from collections import Counter
 import pytest
 import sqlalchemy as sql
 
+from service.entities import delete
 from service.maintenance import retention
-from service.results.record import record_request
+from service.results.record import record, record_request
 from service.results.summary import ScoredSummary
 from service.store import cases, incidents, links, occurrences
 from service.store.database import Database
@@ -15,6 +16,7 @@ from service.store.migrate import migrate
 from tests.cases import by_column, file, judged
 from tests.fleet import NOW
 from tests.service.homes import later
+from triage.cases import summing
 from triage.cases.batch import CaseBatch
 from triage.cases.incident import Link
 
@@ -79,6 +81,32 @@ def test_counts_links_and_ranks_are_exact_however_little_room_there_is(empty, ro
         assert sum(line.count for line in lines) == len(verdicts)
     else:
         assert len(lines) < 500
+
+
+@pytest.mark.parametrize("at_once", [1, 250, 10_000])
+def test_entities_that_are_written_together_keep_their_own_alerts(empty, monkeypatch, at_once):
+    monkeypatch.setattr(summing, "_OCCURRENCES_AT_ONCE", at_once)
+    draw = random.Random(0)
+    file(empty, judged(entity="b"))
+    delete.delete(empty, "b", "test")
+    pairs = draw.sample([pair for entity in "abcd" for pair in flood(draw, 100, entity)], 400)
+    summary = ScoredSummary()
+    for start in range(0, len(pairs), 30):
+        summary.add(by_column(*pairs[start : start + 30]))
+    with empty.database.write() as connection:
+        assert record(empty, connection, summary, empty.now()) == {"b"}
+        for entity in "acd":
+            own = {alert.id: verdict for alert, verdict in pairs if alert.entity == entity}
+            lines = [line for name in INCIDENTS for line in timeline(connection, name, entity)]
+            kept = occurrences.alerts(connection, lines)
+            assert sum(line.count for line in lines) == len(own)
+            for line in lines:
+                verdict = own[kept[line.position].alert.id]
+                assert (line.case_id, line.incident) == (verdict.case, verdict.incident)
+                assert line.urgency == verdict.risk
+            ids = {verdict.case for verdict in own.values()}
+            for case, shown in cases.alerts_of(connection, entity, ids).items():
+                assert {own[alert.id].case for alert in shown} == {case}
 
 
 def test_a_flood_leaves_room_for_another_entity_and_noise_for_an_incident(empty):
