@@ -16,9 +16,10 @@ from pathlib import Path
 
 from alerts.errors import TriageError
 from alerts.limits import MAX_RECORD_BYTES
-from alerts.reading import Reader
+from encoders.eve.reading import ColumnReader
 from tests.alerts import full_records as full
 from tests.alerts.records import EVE, MODSECURITY2, NOW, OCSF, WAZUH, ZEEK
+from triage.verdict_lines import json_lines
 
 SIZES = (4 << 10, 64 << 10, MAX_RECORD_BYTES)
 BOUND = 20
@@ -147,7 +148,7 @@ def cost(record: bytes, entity: str, score: Callable[[list], object]) -> float:
     for _ in range(3):
         began = time.process_time()
         with suppress(TriageError):
-            for batch in Reader().batches([record * copies], entity, NOW):
+            for batch in ColumnReader().batches([record * copies], entity, NOW):
                 score(batch.alerts)
         best = min(best, time.process_time() - began)
     return best / copies
@@ -167,7 +168,10 @@ def main() -> None:
 
             live = Live(stack.enter_context(open_context(options.home, {})))
             stack.enter_context(live.running())
-            score = live.score
+
+            def score(alerts: list) -> object:
+                return json_lines(live.score_columns(alerts))
+
         usual = [cost(sized(ordinary, size), options.entity, score) for size in SIZES]
         print(f"{'times an ordinary record':28}", *(f"{size >> 10:>6} KiB" for size in SIZES))
         print(f"{'(its milliseconds)':28}", *(f"{seconds * 1e3:10.2f}" for seconds in usual))

@@ -102,7 +102,7 @@ class AlertColumns(Sequence[Alert]):
             entity=self.entity.at(row),
             details=self.details_at(row),
             content=self.content.string(row),
-            time=self.times.string(row).decode(),
+            time=self.times.string(row).decode() or None,
             partial=self.partial.item(row),
         )
 

@@ -1,7 +1,6 @@
 """`alerts.identity.trace` for a batch's closed alerts, from their columns."""
 
 from hashlib import blake2b
-from itertools import pairwise
 from zlib import crc32
 
 import numpy as np
@@ -17,7 +16,7 @@ _EMPTY = blake2b(digest_size=8)
 
 def traces(alerts: AlertColumns, rows: Ints) -> Hashes:
     """A row of three words for each of these alerts."""
-    times, contents = _strings(alerts.times, rows), _strings(alerts.content, rows)
+    times, contents = alerts.times.take(rows).strings(), alerts.content.take(rows).strings()
     checksums = list(map(crc32, contents))
     rule, source, destination, host = (
         _encoded(column.take(rows))
@@ -32,19 +31,13 @@ def traces(alerts: AlertColumns, rows: Ints) -> Hashes:
     events = [b"%b %b %b %b %d" % each for each in stated]
     timed, filled = _filled(alerts.times, rows), _filled(alerts.content, rows)
     packed = np.empty((len(rows), 3), "<u8")
-    packed[:, 0] = _hashes(_strings(alerts.ids, rows))
+    packed[:, 0] = _hashes(alerts.ids.take(rows).strings())
     packed[:, 1] = np.where(timed | filled, _hashes(events), packed[:, 0])
     checks = _checks(checksums) * filled
     for more in (_checks(list(map(crc32, times))) * timed, *map(_stated, (rule, source, host))):
         checks = checks << CHECK_BITS | more
     packed[:, 2] = checks
     return packed
-
-
-def _strings(text: Text, rows: Ints) -> list[bytes]:
-    data, offsets = text.take(rows)
-    joined = data.tobytes()
-    return [joined[start:end] for start, end in pairwise(offsets.tolist())]
 
 
 def _filled(text: Text, rows: Ints) -> Ints:
