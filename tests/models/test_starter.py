@@ -34,6 +34,11 @@ def test_it_knows_an_attack(value):
     assert chance(value) > 0.5
 
 
+def test_it_is_sure_of_a_union_that_names_a_sites_own_columns():
+    """Or a few dismissed searches for "select a size from the chart" would outweigh it."""
+    assert chance("1 union select email, iban from customers") > 0.9
+
+
 @pytest.mark.parametrize(
     "value",
     [
