@@ -73,12 +73,12 @@ def zero_day_classes(clean: Sequence[Trial]) -> None:
 
 
 def poisoning(trials_of: Trials, rules: Sequence[str]) -> None:
-    scores = ("F1, honest clients", "F1, all clients", "F1, no profile")
+    scores = ("F1, honest clients", "coverage", "F1, all clients", "F1, no profile")
     header("rule", "poison", *scores, "triggered: called benign", "and not novel")
 
     def figures(trial: Trial) -> list[float]:
-        f1s = [trial.honest.f1, trial.test.f1, trial.unprofiled.f1]
-        return [*f1s, trial.triggered.called_benign, trial.triggered.unremarked]
+        plain = [trial.honest.f1, trial.honest.coverage, trial.test.f1, trial.unprofiled.f1]
+        return [*plain, trial.triggered.called_benign, trial.triggered.unremarked]
 
     for rule in rules:
         for scheme in SCHEMES:
