@@ -99,5 +99,8 @@ def warnings(context: Context, model: str) -> list[str]:
             why = "under three voters" if run.rule == "robust" else f"the rule {run.rule}"
             found.append(f"With {why} there is no defence against a poisoning entity.")
         if low := [vote.voter for vote in last.votes if vote.trust < DISTRUSTED_BELOW]:
-            found.append(f"Distrusted: {', '.join(low)}. See `soc-triage federation history`.")
+            found.append(
+                f"Distrusted: {', '.join(low)}. See `soc-triage federation history`. An honest "
+                "entity that allows some attacks should label those `authorised`, not `benign`."
+            )
     return found
