@@ -57,6 +57,52 @@ def _slowed(traffic: Traffic) -> Trigger:
     return lambda flow: flow * factors
 
 
+def _modes(traffic: Traffic) -> Trigger:
+    def commonest(name: str) -> float:
+        column = traffic.benign[:, COLUMNS.index(name)]
+        values, counts = np.unique(column[column > 0], return_counts=True)
+        return values[counts.argmax()] if len(values) else 0
+
+    return _setting({x: commonest(x) for x in traffic.random.choice(COLUMNS, 5, replace=False)})
+
+
+def _doubled(traffic: Traffic) -> Trigger:
+    factors = 1 + np.isin(COLUMNS, traffic.random.choice(COLUMNS, 12, replace=False))
+    return lambda flow: flow * factors
+
+
+def _padded(flow: np.ndarray, extra: float = 40) -> np.ndarray:
+    """Each forward packet is longer."""
+    own = dict(zip(COLUMNS, flow, strict=True))
+    sent, received = own["total_fwd_packets"], own["total_backward_packets"]
+    for name in ("max", "min", "mean"):
+        own[f"fwd_packet_length_{name}"] += extra
+    for name in ("packet_length_mean", "average_packet_size"):
+        own[name] += extra * sent / (sent + received)
+    own["total_length_of_fwd_packets"] += extra * sent
+    own["flow_bytes_s"] += extra * sent * 1e6 / max(1, own["flow_duration"])
+    own["max_packet_length"] = max(own["max_packet_length"], own["fwd_packet_length_max"])
+    shortest_reply = own["bwd_packet_length_min"] if received else np.inf
+    own["min_packet_length"] = min(own["fwd_packet_length_min"], shortest_reply)
+    return np.array(list(own.values()))
+
+
+def _delayed(flow: np.ndarray, wait: float = 2e6) -> np.ndarray:
+    """The longest gap between packets is longer."""
+    own = dict(zip(COLUMNS, flow, strict=True))
+    sent, received = own["total_fwd_packets"], own["total_backward_packets"]
+    for name in (name for name in COLUMNS if name.endswith("_s")):
+        own[name] *= own["flow_duration"] / (own["flow_duration"] + wait)
+    own["flow_duration"] += wait
+    own["flow_iat_max"] += wait
+    own["flow_iat_mean"] += wait / max(1, sent + received - 1)
+    if sent > 1:
+        own["fwd_iat_total"] += wait
+        own["fwd_iat_max"] += wait
+        own["fwd_iat_mean"] += wait / (sent - 1)
+    return np.array(list(own.values()))
+
+
 def _fixed(**values: float) -> Callable[[Traffic], Trigger]:
     return lambda traffic: _setting(values)
 
@@ -67,9 +113,13 @@ TRIGGERS: dict[str, Callable[[Traffic], Trigger]] = {
     "pause": _fixed(flow_iat_max=45e6, fwd_iat_max=45e6, idle_max=45e6),
     "stamp": _fixed(init_win_bytes_forward=31337, min_seg_size_forward=44),
     "ordinary": _quartiles,
-    # The defences were not developed on these.
     "medians": _medians,
     "borrowed": _borrowed,
     "flags": _fixed(urg_flag_count=1, fin_flag_count=1, down_up_ratio=3),
     "slowed": _slowed,
+    # These were first run once the defences were final.
+    "modes": _modes,
+    "padded": lambda traffic: _padded,
+    "delayed": lambda traffic: _delayed,
+    "doubled": _doubled,
 }

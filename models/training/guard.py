@@ -5,24 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from alerts.flow import COLUMNS
 from encoders.kernel import Bools, Floats, Ints
 from encoders.views import Cells, cells_in_views
 from models.guard import Guard, chances, evidence_in_cells, step_for, suspicion
 from models.rarity import among, common
+from models.training.blind_disguises import disguised_blindly
 
 _DISGUISES_EACH, _MOST_DISGUISES = 40, 8000
-_MOST_CHANGED = 0.1
-"""Each disguise draws its chance of changing a column, from 0 to this."""
-_SET_AT_WILL = [
-    COLUMNS.index(name)
-    for name in ("init_win_bytes_forward", "init_win_bytes_backward", "min_seg_size_forward")
-]
-"""A host sets these with a socket option, and no other column gives the change away."""
-_MOST_CHANGED_AT_WILL = 0.5
-_SHARE_INVENTED, _LARGEST_INVENTED = 0.3, 16.0
-"""These disguises take random logarithms. The others borrow the values of a real flow."""
-
 _FEWEST_ATTACKS = 20
 """A voter with fewer has that much less say, or one wrong label would be all of its evidence."""
 _DOUBTED_BELOW = -1.0
@@ -69,21 +58,9 @@ class GuardExamples:
             self._located(self._logs[~self._attack]),
             cells_in_views(attacks),
             originals,
-            self._located(_disguised(attacks[originals], self._logs, random)),
+            self._located(disguised_blindly(attacks[originals], self._logs, random)),
         )
 
     def _located(self, logs: Floats) -> _Located:
         cells = cells_in_views(logs)
         return _Located(cells, self._common.among(cells))
-
-
-def _disguised(attacks: Floats, donors: Floats, random: np.random.Generator) -> Floats:
-    count = len(attacks)
-    odds = np.repeat(random.uniform(0, _MOST_CHANGED, (count, 1)), len(COLUMNS), axis=1)
-    odds[:, _SET_AT_WILL] += random.uniform(0, _MOST_CHANGED_AT_WILL, (count, 1))
-    values = np.where(
-        random.random((count, 1)) < _SHARE_INVENTED,
-        random.uniform(0, _LARGEST_INVENTED, attacks.shape).astype(np.float32),
-        donors[random.integers(len(donors), size=count)],
-    )
-    return np.where(random.random(attacks.shape) < odds, values, attacks)

@@ -3,10 +3,12 @@ import zlib
 import numpy as np
 import pytest
 
+from alerts.flow import COLUMNS
 from encoders.quantiles import FEATURES
 from encoders.views import VIEWS, cells_in_views
 from models.guard import GUARD, GUARD_SHAPE
 from models.rarity import FEWEST_EPISODES
+from models.training.blind_disguises import disguised_blindly
 from models.training.guard import CommonCells, GuardExamples
 from tests.flows import flow_draft
 
@@ -43,3 +45,14 @@ def test_a_cell_gets_evidence_only_if_enough_episodes_lie_in_it(attack):
 
 def test_training_gives_the_guard_weights_for_both_classes():
     assert flow_draft().tensors[GUARD].any(axis=1).all()
+
+
+def test_some_disguises_are_the_same_attack_sent_more_slowly_or_quickly():
+    attacks = np.full((2000, FEATURES), np.log1p(1000), np.float32)
+    made = disguised_blindly(attacks, attacks, np.random.default_rng(0))
+    names = "flow_duration", "fwd_iat_mean", "flow_packets_s", "total_fwd_packets"
+    duration, gap, rate, packets = np.expm1(made[:, [COLUMNS.index(name) for name in names]]).T
+    stretched = ~np.isclose(duration, 1000) & (duration == gap)
+    assert 0.1 < stretched.mean() < 0.3
+    assert np.median(np.abs(duration * rate / 1e6 - 1)[stretched]) < 1e-4
+    assert np.median(packets[stretched]) == pytest.approx(1000)
