@@ -1,4 +1,4 @@
-"""How long each console page's requests take, with 100,000 cases and 100 entities' 30 days."""
+"""How long each console page's requests take, with 150,000 cases and 100 entities' 30 days."""
 
 import argparse
 import random
@@ -9,6 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from fastapi.testclient import TestClient
+from msgspec import UNSET
 from msgspec.structs import replace
 
 from service.access import tokens
@@ -28,7 +29,8 @@ from triage.verdict import Verdict
 from triage.verdicts import Verdicts
 
 ENTITIES = [f"e{number:02}" for number in range(100)]
-CASES = 100_000
+CASES = 150_000
+CLOSED_EVERY = 3
 ALERTS_PER_CASE = 3
 LABELS = 2600
 DAYS = 30
@@ -54,7 +56,10 @@ def learn(context: Context) -> None:
 
 
 def file_cases(context: Context, live: Live) -> None:
-    """Real verdicts, given ids of their own so that each begins a case. A fifth go to e00."""
+    """Real verdicts, given ids of their own so that each begins a case. A fifth go to e00.
+
+    Every third case is made a closed one, whatever the model says of it.
+    """
     draw, now = random.Random(0), context.now()
     for first in range(0, CASES, _BATCH):
         at = now - timedelta(DAYS * (1 - (first + _BATCH) / CASES))
@@ -67,8 +72,11 @@ def file_cases(context: Context, live: Live) -> None:
         live.sync()
         verdicts = live.score(alerts)
         for index, verdict in enumerate(verdicts):
-            verdict.case = _case_id(first + index // ALERTS_PER_CASE)
-            verdict.incident = _incident_id(verdict, first + index // ALERTS_PER_CASE)
+            case = first + index // ALERTS_PER_CASE
+            if case % CLOSED_EVERY == 0:
+                verdict.verdict, verdict.action, verdict.reason = "benign", "close", "classified"
+                verdict.audit, verdict.trigger = False, UNSET
+            verdict.case, verdict.incident = _case_id(case), _incident_id(verdict, case)
         with context.database.write() as connection:
             record(context, connection, ScoredSummary.of(Verdicts.of(alerts, verdicts)), at)
 
@@ -168,9 +176,12 @@ def run(home: Path) -> None:
         live.sync()
         headers = {"Authorization": f"Bearer {tokens.create(context, 'admin', 'benchmark')[1]}"}
         with TestClient(create_app(context, live), headers=headers) as client:
-            totals = (client.get(f"/v1/cases?{q}").json()["total"] for q in ("", "status=open"))
+            totals = (
+                client.get(f"/v1/cases?{q}").json()["total"]
+                for q in ("status=open", "status=closed")
+            )
             incidents = client.get("/v1/incidents").json()["total"]
-            print("{:,} cases, {:,} of them open; {:,} incidents".format(*totals, incidents))
+            print("{:,} open cases, {:,} closed ones, {:,} incidents".format(*totals, incidents))
             print(f"{'page':12}{'wall ms':>8}{'CPU ms':>8}  request")
             for page, paths in pages(client).items():
                 for path in paths:
