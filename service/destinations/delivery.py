@@ -39,7 +39,8 @@ MOST_TURNS = 64
 
 _THREAD = "destination"
 _QUERYING = threading.Lock()
-_PATIENCE_SECONDS = 2
+_PATIENCE_SECONDS = 15
+"""Longer than `MOST_TURNS` take for a step each, and well within `CLAIM`."""
 _SEARCHED_AT_ONCE = 50
 _SEARCHED_IN_A_TURN = 500
 

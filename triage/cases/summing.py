@@ -16,13 +16,16 @@ from triage.verdict import Trigger
 
 _OCCURRENCES_AT_ONCE = 30_000
 """Updates take several times the memory of the columns that they are made from."""
+_OCCURRENCES_A_CASE_WEIGHS = 10
 
 
 def updates_of(batch: CaseBatch, entities: Collection[str], now: float) -> Iterator[CaseUpdates]:
     """Those of these entities' cases, a few entities at a time. `now` is when the alerts came."""
     owners = batch.cases["entity"]
     wanted = np.array([entity in entities for entity in batch.entities], np.bool_)
-    sizes = np.bincount(owners[batch.occurrences["case"]], minlength=len(wanted)) * wanted
+    sizes = np.bincount(owners[batch.occurrences["case"]], minlength=len(wanted))
+    sizes += _OCCURRENCES_A_CASE_WEIGHS * np.bincount(owners, minlength=len(wanted))
+    sizes *= wanted
     groups = (sizes.cumsum() - sizes) // _OCCURRENCES_AT_ONCE
     for group in sorted(set(groups[wanted].tolist())):
         yield _Sums(batch, (wanted & (groups == group))[owners], now).updates()

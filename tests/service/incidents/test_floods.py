@@ -83,7 +83,7 @@ def test_counts_links_and_ranks_are_exact_however_little_room_there_is(empty, ro
         assert len(lines) < 500
 
 
-@pytest.mark.parametrize("at_once", [1, 250, 10_000])
+@pytest.mark.parametrize("at_once", [1, 700, 10_000])
 def test_entities_that_are_written_together_keep_their_own_alerts(empty, monkeypatch, at_once):
     monkeypatch.setattr(summing, "_OCCURRENCES_AT_ONCE", at_once)
     draw = random.Random(0)
