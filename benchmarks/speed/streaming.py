@@ -41,7 +41,9 @@ def steadiness(bench: Bench) -> None:
     first, second = _backlogs(bench)
     with Kafka() as kafka:
         with workers(kafka, bench.home, first) as worker:
-            top = max(worker.backlog(first).rate, worker.backlog(second).rate)
+            costs = [worker.backlog(first), worker.backlog(second)]
+        top = max(cost.rate for cost in costs)
+        print("with the broker on another core:", *map(_told, costs), sep="\n  ")
         print(f"top rate: {top:,.0f} alerts a second")
         whole = {entity: [*first[entity], *second[entity]] for entity in first}
         longest = min(_LONGEST_SPAN, sum(map(len, whole.values())) / (top / 4) / 2)
