@@ -8,7 +8,7 @@ import tempfile
 from collections import Counter, defaultdict
 from pathlib import Path
 
-from benchmarks.commands import learn, read, verdicts
+from benchmarks.commands import Record, learn, read, verdicts
 from service.access import tokens
 from tests.servers.kafka import Kafka
 from tests.servers.redis import Redis
@@ -37,9 +37,15 @@ def main() -> None:
                 subprocess.run(kcat, input=b"\n".join(own), check=True)
             rig.await_committed(*lines)
             coverage = server.get("/v1/coverage", token).json()["entities"]
-        streamed = {entity: rig.verdicts(entity) for entity in lines}
+            for line in server.log.read_text().splitlines():
+                if '"level": "info"' not in line:
+                    print(f"the server logged: {line}")
+        written = {entity: rig.verdicts(entity) for entity in lines}
         print(f"profiles in Redis: {redis.size()}")
 
+    streamed = {entity: first_deliveries(own) for entity, own in written.items()}
+    repeats = sum(len(written[entity]) - len(own) for entity, own in streamed.items())
+    print(f"verdicts written again: {repeats:,}")
     by_id = {(v["entity"], v["id"]): v for own in streamed.values() for v in own}
     same = sum(by_id[v["entity"], v["id"]] | {"source": 0} == v | {"source": 0} for v in scored)
     cptc, total = len(streamed["cptc"]), sum(map(len, streamed.values()))
@@ -50,6 +56,14 @@ def main() -> None:
         for each in coverage
     )
     print(f"entities whose REST coverage equals their verdict topic: {exact} of {len(lines)}")
+
+
+def first_deliveries(written: list[Record]) -> list[Record]:
+    """A worker that loses its partitions, as on a starved machine, repeats verdicts."""
+    first: dict[tuple[int, int], Record] = {}
+    for verdict in written:
+        first.setdefault((verdict["source"]["partition"], verdict["source"]["offset"]), verdict)
+    return list(first.values())
 
 
 if __name__ == "__main__":
