@@ -33,11 +33,12 @@ class Job:
 
 def take_turn(context: Context, job: Job) -> bool:
     """Run the job if it is due and no one else has it. Returns whether it ran."""
+    # Most turns find no work, and so need only one transaction.
+    if job.pending and not job.pending(context):
+        return False
     with context.database.read() as connection:
         if not leases.free(connection, job.name, context.now()):
             return False
-    if job.pending and not job.pending(context):
-        return False
     holder = uuid4().hex
     with context.database.write() as connection:
         now = context.now()
