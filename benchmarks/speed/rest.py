@@ -88,7 +88,15 @@ def report(home: Path, alerts: Sequence[Record]) -> None:
         token = tokens.create(context, "admin", "benchmark")[1]
         with bare_client(server, {"Authorization": f"Bearer {token}"}) as send:
             times = latencies_ms(send, alerts[:_REQUESTS])
-            stop, lesson = np.max(list(reactions(send, context, alerts)), axis=0)
-    health, score = np.percentile(times, 99, axis=1)
-    print(f"REST p99: {score:.2f} ms, /healthz {health:.2f} ms: {score / health:.1f} times")
-    print(f"slowest of {_TRIALS}: a stop holds after {stop:.2f} s, a label after {lesson:.1f} s")
+            health, score = np.percentile(times, 99, axis=1)
+            print(f"REST p99: {score:.2f} ms, /healthz {health:.2f} ms: {score / health:.1f} times")
+            print(f"REST median: {np.median(times[1]):.2f} ms", flush=True)
+            benign = [alert for alert in alerts if alert["label"] == "benign"]
+            trials = list(reactions(send, context, benign))
+    if not trials:
+        print("no alert closes on this home, so the stop switch cannot be timed")
+        return
+    stop, lesson = np.max(trials, axis=0)
+    print(
+        f"slowest of {len(trials)}: a stop holds after {stop:.2f} s, a label after {lesson:.1f} s"
+    )
