@@ -1,6 +1,7 @@
 """Small homes to test the service in."""
 
 import functools
+import math
 from dataclasses import replace
 from datetime import timedelta
 
@@ -53,8 +54,16 @@ def alerts(entity="bank", traffic="search", count=40, seed=1):
     return [label.alert for label in invented(entity, traffic, count, seed)]
 
 
+class _Unhurried(Live):
+    """Nothing polls for it, so its policies would lapse whenever a test is slow."""
+
+    @property
+    def confirmed(self):
+        return math.isfinite(self._confirmed_at)
+
+
 def synced(context):
-    live = Live(context)
+    live = _Unhurried(context)
     live.sync()
     return live
 

@@ -70,7 +70,9 @@ def test_a_failed_refresh_keeps_the_last_profile_and_is_tried_again(context, mon
 
 
 def test_nothing_closes_on_a_policy_that_is_not_confirmed(context, monkeypatch):
-    live = synced(context)
+    live = Live(context)
+    live.sync()
+    monkeypatch.setattr(live_module, "CONFIRMED_SECONDS", 3600)
     assert closes(live)
     monkeypatch.setattr(live_module, "CONFIRMED_SECONDS", 0)
     assert not closes(live)
