@@ -63,7 +63,7 @@ class AlertColumns(Sequence[Alert]):
         if len(filled := [part for part in parts if len(part)]) < 2:
             return (filled or parts)[0]
         return cls(
-            stacked([part.templates for part in filled]),
+            _each_once(stacked([part.templates for part in filled])),
             stacked_distinct([part.entity for part in filled]),
             Text.joined([part.ids for part in filled]),
             Text.joined([part.times for part in filled]),
@@ -161,6 +161,13 @@ class AlertColumns(Sequence[Alert]):
 
     def _of_templates(self, path: str) -> Column[Any]:
         return self.templates.derived(list(map(attrgetter(path), self.templates.values)))
+
+
+def _each_once(templates: Column[Alert]) -> Column[Alert]:
+    """A reader gives the same template in every batch."""
+    identities = list(map(id, templates.values))
+    distinct = dict(zip(identities, templates.values, strict=True))
+    return Column(list(distinct.values()), templates.derived(identities).places)
 
 
 def _ports(ports: list[int | None]) -> Ints:

@@ -40,12 +40,16 @@ def envelopes(bench: Bench) -> None:
 def interleaving(bench: Bench) -> None:
     copies = bench.copies // 2 + 1
     with crowded(bench.home, MANY) as (crowd, names):
-        one, many = _quickest(
+        alone = _of_one_entity(bench.test, copies)
+        many, *others = _quickest(
             bench,
-            partial(score_us, bench.home, _of_one_entity(bench.test, copies)),
             partial(score_us, crowd, in_turn(as_eve(bench.test, copies, names))),
+            partial(score_us, bench.home, alone),
+            partial(score_us, crowd, alone),
         )
-    print(f"{MANY} entities in turn: {many:.1f} µs, one {one:.1f}: {one / many:.2f} of the rate")
+    print(f"{MANY} entities in turn: {many:.1f} µs")
+    for name, one in zip(("its own filter", "as full a filter"), others, strict=True):
+        print(f"one entity with {name}: {one:.1f} µs, so they have {one / many:.2f} of its rate")
 
 
 def _against_baseline(bench: Bench, name: str, natives: Sequence[Record], copies: int) -> None:
