@@ -22,5 +22,6 @@ class CompileNotice(event.Listener):  # type: ignore[misc]
 
 
 @cache
-def announce_compiling() -> None:
-    event.register("numba:compile", CompileNotice())
+def announce_compiling() -> CompileNotice:
+    event.register("numba:compile", notice := CompileNotice())
+    return notice

@@ -65,6 +65,7 @@ def test_a_shared_topic_gives_no_alert_of_an_unregistered_entity(context, settin
     values = [eve(number, who=name) for number, name in enumerate(names)]
 
     reader = RecordReader(settings, synced(context))
+    read_singly.clear()  # A reader tries its entity field on records of its own.
     alerts, [batch] = reader.read({TopicPartition("all", 0): fetched(values, names)})
 
     assert [alert.entity for alert in alerts] == ["bank", "shop"] * 20

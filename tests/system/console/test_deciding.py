@@ -24,7 +24,7 @@ def three(context):
 
 def test_only_the_ticked_examples_become_labels(page, context):
     paths = [b"/shop?q=shoes", b"/shop?q=1 union select", b"/help?topic=hats"]
-    case = file(context, *(judged(b"GET %s" % path, pattern=path.hex()) for path in paths))
+    case = file(context, *(judged(b"GET %s" % path, pattern=path[-8:].hex()) for path in paths))
     sign_in(page, context, "/queue")
     page.locator(".example", has_text="shoes").get_by_role("checkbox").uncheck()
     page.keyboard.press("a")
