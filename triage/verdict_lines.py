@@ -20,12 +20,21 @@ _Cells = Column[Any] | Text
 _LEFT_OUT = Raw()
 
 
-def json_lines(
-    verdicts: Verdicts,
-    partitions: Column[tuple[str, int]] | None = None,
-    offsets: Ints | None = None,
-) -> Text:
-    """Each row ends in a newline. Topics with partitions, and offsets, give each its `source`."""
+def json_lines(verdicts: Verdicts) -> Text:
+    """Each row ends in a newline."""
+    return _rows(_cells(verdicts), "}\n", len(verdicts))
+
+
+def json_messages(verdicts: Verdicts, partitions: Column[tuple[str, int]], offsets: Ints) -> Text:
+    """For Kafka. Topics with partitions, and offsets, give each its `source`."""
+    cells = _cells(verdicts)
+    cells[',"source":{"topic":'] = Column([t for t, _ in partitions.values], partitions.places)
+    cells[',"partition":'] = Column([n for _, n in partitions.values], partitions.places)
+    cells[',"offset":'] = json_writing.of_values(offsets.tolist())
+    return _rows(cells, "}}", len(verdicts))
+
+
+def _cells(verdicts: Verdicts) -> dict[str, _Cells]:
     alerts, judgement = verdicts.alerts, verdicts.judgement
     details = _details(alerts)
     cells: dict[str, _Cells] = {
@@ -55,12 +64,7 @@ def json_lines(
     if verdicts.zds_parts.any():
         parts = Column(verdicts.zds_parts.tolist(), np.arange(len(verdicts)))
         cells[',"zds_parts":'] = _optional(parts)
-    if partitions is None or offsets is None:
-        return _rows(cells, "}\n", len(verdicts))
-    cells[',"source":{"topic":'] = Column([t for t, _ in partitions.values], partitions.places)
-    cells[',"partition":'] = Column([n for _, n in partitions.values], partitions.places)
-    cells[',"offset":'] = json_writing.of_values(offsets.tolist())
-    return _rows(cells, "}}\n", len(verdicts))
+    return cells
 
 
 def _details(alerts: AlertColumns) -> dict[str, _Cells]:

@@ -1,6 +1,5 @@
 """What a run of one partition's records came to: verdicts, dead letters and skips."""
 
-from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -11,12 +10,12 @@ from typing import NamedTuple
 import numpy as np
 from aiokafka import TopicPartition
 
+from encoders.kernel import Ints
 from service.config.kafka import ENTITY
+from service.stream.messages import Messages
 from service.stream.polling import OffsetRange
+from service.stream.records import TIMESTAMP
 from triage.verdicts import Verdicts
-
-Message = tuple[bytes, bytes]
-"""A key and a value."""
 
 
 class VerdictRows(NamedTuple):
@@ -36,22 +35,22 @@ class PartitionBatch:
     failure: str | None = None
     """Why the records cannot be scored for now, if so. Their partition is then held."""
     scored: VerdictRows = field(default_factory=VerdictRows)
-    offsets: list[int] = field(default_factory=list)
+    offsets: Ints = field(default_factory=lambda: np.arange(0))
     """Of each verdict's record."""
     skipped: int = 0
     dead: list[str] = field(default_factory=list)
     """The entity of each dead letter."""
-    messages: dict[str, list[Message]] = field(default_factory=lambda: defaultdict(list))
+    messages: dict[str, list[Messages]] = field(default_factory=lambda: defaultdict(list))
     """What is to be written, by topic."""
 
     @classmethod
     def empty(cls, partition: TopicPartition, read: OffsetRange) -> "PartitionBatch":
-        timestamp = read.records[0].timestamp / 1000 if read.records else None
+        timestamp = read.runs[0].table.item(0, TIMESTAMP) / 1000 if read.runs else None
         return cls(partition, read.start, read.end, timestamp)
 
     def split(self, offset: int) -> tuple[VerdictRows, VerdictRows]:
         """The verdicts of the records below the offset, and those of the rest."""
-        (verdicts, rows), cut = self.scored, bisect_left(self.offsets, offset)
+        (verdicts, rows), cut = self.scored, self.offsets.searchsorted(offset)
         return VerdictRows(verdicts, rows[:cut]), VerdictRows(verdicts, rows[cut:])
 
 

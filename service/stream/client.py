@@ -1,38 +1,29 @@
 """aiokafka's consumer, changed where it has no option. So pyproject.toml caps its version."""
 
-from collections.abc import Iterator, Mapping
-from itertools import islice
-from typing import Any, NamedTuple, Protocol
+from collections.abc import Mapping
+from typing import Any
 
-from aiokafka import AIOKafkaConsumer, OffsetAndMetadata, TopicPartition
+from aiokafka import AIOKafkaConsumer, OffsetAndMetadata, TopicPartition, conn
 from aiokafka.consumer import fetcher
+from aiokafka.consumer.fetcher import PartitionRecords
+from aiokafka.record.memory_records import MemoryRecords
 
-from service.stream.compression import BoundedRecords, CompressedBatch
+from service.stream.fetches import FetchedRuns
 
-RUN_RECORDS = 128
 GATHER_MS = 40
 """A batch costs some milliseconds however few records it has, so a steady stream is gathered."""
 
 _GATHERED_BYTES = 1 << 20
 _IDLE_MS = 500
-
-
-class KafkaRecord(Protocol):
-    @property
-    def offset(self) -> int: ...
-    @property
-    def timestamp(self) -> int: ...
-    @property
-    def value(self) -> bytes | None: ...
-    @property
-    def headers(self) -> list[tuple[str, bytes | None]]: ...
+_IN_RUNS = object()
+"""In place of a deserialiser, it tells a `GroupConsumer` from the process's other consumers."""
 
 
 class GroupConsumer(AIOKafkaConsumer):  # type: ignore[misc]
-    """The `value` of each thing that it gives is a list of consecutive `KafkaRecord`."""
+    """Where it would give a record, it gives a run of them: `Records`."""
 
     def __init__(self, **options: Any) -> None:
-        super().__init__(**options, value_deserializer=_in_runs)
+        super().__init__(**options, value_deserializer=_IN_RUNS)
 
     async def commit_as_member(self, offsets: Mapping[TopicPartition, int]) -> None:
         """`commit` refuses from the moment a new topic appears, so each would cause a replay.
@@ -48,57 +39,22 @@ class GroupConsumer(AIOKafkaConsumer):  # type: ignore[misc]
         self._fetcher._fetch_max_wait_ms = GATHER_MS if on else _IDLE_MS
 
 
-class _Run(NamedTuple):
-    """aiokafka takes it for one record, and so makes one of its costly objects for all of them."""
+class _Fetched:
+    """aiokafka's `MemoryRecords` keeps its bytes to itself."""
 
-    offset: int
-    """Of the last."""
-    value: list[KafkaRecord]
-    timestamp: int = 0
-    timestamp_type: int = 0
-    headers: tuple[()] = ()
-    key: None = None
-    checksum: None = None
+    def __init__(self, data: bytes) -> None:
+        self.data, self.batches = data, MemoryRecords(data)
+        self.has_next, self.size_in_bytes = self.batches.has_next, self.batches.size_in_bytes
 
 
-class _BatchOfRuns:
-    def __init__(self, batch: Any) -> None:
-        self._batch = batch
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._batch, name)
-
-    def __iter__(self) -> Iterator[_Run]:
-        batch = self._batch
-        for piece in batch.pieces() if isinstance(batch, CompressedBatch) else [batch]:
-            # `islice` calls `iter` each time, and one of aiokafka's batches allows that only once.
-            records = iter(iter(piece).__next__, None)
-            while run := list(islice(records, RUN_RECORDS)):
-                yield _Run(run[-1].offset, run)
+def _records_of(
+    partition: TopicPartition, fetched: _Fetched, aborted: Any, offset: int, *options: Any
+) -> Any:
+    if _IN_RUNS in options:
+        return FetchedRuns(fetched.data, aborted or (), offset)
+    return PartitionRecords(partition, fetched.batches, aborted, offset, *options)
 
 
-class _RecordsInRuns:
-    def __init__(self, records: BoundedRecords) -> None:
-        self._records, self.has_next = records, records.has_next
-
-    def next_batch(self) -> Any:
-        batch = self._records.next_batch()
-        return batch if batch.is_control_batch else _BatchOfRuns(batch)
-
-
-class _PartitionRecords(fetcher.PartitionRecords):  # type: ignore[misc]
-    """Its deserialiser tells a `GroupConsumer` from the process's other consumers."""
-
-    _records: Any
-
-    def __init__(self, *given: Any) -> None:
-        super().__init__(*given)
-        if self._value_deserializer is _in_runs:
-            self._records = _RecordsInRuns(self._records)
-
-
-def _in_runs(run: list[KafkaRecord]) -> list[KafkaRecord]:
-    return run
-
-
-fetcher.MemoryRecords, fetcher.PartitionRecords = BoundedRecords, _PartitionRecords
+fetcher.MemoryRecords, fetcher.PartitionRecords = _Fetched, _records_of
+# With its 64 KiB, a socket is paused and resumed many times within each fetch.
+conn.READER_LIMIT = 8 << 20

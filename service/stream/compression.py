@@ -1,27 +1,22 @@
 """Inflates Kafka's compressed record batches a piece at a time.
 
 A broker limits only a batch's compressed size, and aiokafka inflates it whole: 44 KB of zstd can
-be a gigabyte. So its fetcher is handed `BoundedRecords`, which cuts each compressed batch into
-small plain ones for aiokafka's own parser. The layout is that of "Record Batch" in Kafka's manual.
+be a gigabyte.
 """
 
 import gzip
 import hashlib
 import io
-import struct
 import sys
-from collections.abc import Callable, Iterable, Iterator
-from itertools import chain
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator
 
 import lz4.frame
 from aiokafka.codec import snappy_decode
 from aiokafka.errors import CorruptRecordException
-from aiokafka.record.default_records import DefaultRecordBatch
-from aiokafka.record.memory_records import MemoryRecords
 from aiokafka.record.util import decode_varint
 
 from alerts.limits import MAX_RECORD_BYTES
+from service.stream.records import KafkaRecord, Records, Span
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -32,9 +27,6 @@ PIECE_BYTES = 2 * MAX_RECORD_BYTES
 """A longer record is never whole in memory. It could only become a dead letter anyway."""
 
 _KEPT_BYTES = 64 << 10
-_INT32 = struct.Struct(">i")
-_LENGTH_AT, _LENGTH_END, _MAGIC_AT, _CODEC_AT, _COUNT_AT, _RECORDS_AT = 8, 12, 16, 22, 57, 61
-_CODEC_MASK = 0b111
 _MAX_VARINT_BYTES = 10
 _INFLATERS: dict[int, Callable[[io.BytesIO], io.BufferedIOBase]] = {
     1: lambda packed: gzip.GzipFile(fileobj=packed),
@@ -52,77 +44,36 @@ class CutValue(bytes):
     sha256: str
 
 
-class _CutRecord(NamedTuple):
-    offset: int
-    timestamp: int
-    value: CutValue
-    headers: list[tuple[str, bytes]]
+def inflated_records(packed: bytes, codec: int, span: Span) -> Iterator[Records]:
+    """One piece after another. Each is inflated only when it is asked for."""
+    inflated, left = _Inflated(_INFLATERS[codec](io.BytesIO(packed))), span.records
+    while left > 0:
+        piece, count = inflated.whole_records(left)
+        if count:
+            yield Records.parse(piece, [span._replace(start=0, end=len(piece), records=count)])
+        else:
+            yield Records.of([_cut(inflated, span)])
+        left -= count or 1
+    if not inflated.ended():
+        raise CorruptRecordException("a batch has more records than it declares")
 
 
-class BoundedRecords:
-    """One partition's share of a fetch. It stands in for aiokafka's `MemoryRecords`."""
-
-    def __init__(self, data: bytes) -> None:
-        self._data, self._at = data, 0
-        self._batches = MemoryRecords(data)
-        self.has_next, self.size_in_bytes = self._batches.has_next, self._batches.size_in_bytes
-
-    def next_batch(self) -> Any:
-        batch, start = self._batches.next_batch(), self._at
-        self._at += _LENGTH_END + _INT32.unpack_from(self._data, start + _LENGTH_AT)[0]
-        if self._data[start + _MAGIC_AT] < 2 or not batch.compression_type:
-            return batch
-        return CompressedBatch(batch, self._data[start : self._at])
-
-
-class CompressedBatch:
-    def __init__(self, batch: Any, data: bytes) -> None:
-        self._batch, self._data = batch, data
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._batch, name)
-
-    def __iter__(self) -> Iterator[Any]:
-        return chain.from_iterable(self.pieces())
-
-    def pieces(self) -> Iterator[Iterable[Any]]:
-        """The records of one piece after another. Each is inflated only when it is asked for."""
-        packed = io.BytesIO(self._data[_RECORDS_AT:])
-        inflated = _Inflated(_INFLATERS[self._batch.compression_type](packed))
-        (left,) = _INT32.unpack_from(self._data, _COUNT_AT)
-        while left > 0:
-            piece, count = inflated.whole_records(left)
-            yield self._plain(piece, count) if count else [self._cut(inflated)]
-            left -= count or 1
-        if not inflated.ended():
-            raise CorruptRecordException("a batch has more records than it declares")
-
-    def _plain(self, records: bytes, count: int) -> Any:
-        header = bytearray(self._data[:_RECORDS_AT])
-        header[_CODEC_AT] &= ~_CODEC_MASK
-        _INT32.pack_into(header, _LENGTH_AT, _RECORDS_AT - _LENGTH_END + len(records))
-        _INT32.pack_into(header, _COUNT_AT, count)
-        return DefaultRecordBatch(bytes(header) + records)
-
-    def _cut(self, inflated: "_Inflated") -> _CutRecord:
-        batch = self._batch
-        size = inflated.varint()
-        end = inflated.position + size
-        inflated.field(1)  # The record's attributes, which Kafka does not use.
-        timestamp = batch.first_timestamp + inflated.varint()
-        offset = batch.base_offset + inflated.varint()
-        inflated.field(inflated.varint())  # The key.
-        value = inflated.field(inflated.varint())
-        # A header may name the entity, whose dead letter this will be.
-        headers: list[tuple[str, bytes]] = []
-        if end - inflated.position <= _KEPT_BYTES:
-            for _ in range(inflated.varint()):
-                name = inflated.field(inflated.varint()).decode(errors="replace")
-                headers.append((name, inflated.field(inflated.varint())))
-        inflated.field(end - inflated.position)
-        if batch.timestamp_type:
-            timestamp = batch.max_timestamp
-        return _CutRecord(offset, timestamp, value, headers)
+def _cut(inflated: "_Inflated", span: Span) -> KafkaRecord:
+    size = inflated.varint()
+    end = inflated.position + size
+    inflated.field(1)  # The record's attributes, which Kafka does not use.
+    since, offset = inflated.varint(), span.base_offset + inflated.varint()
+    inflated.field(inflated.varint())  # The key.
+    value = inflated.field(inflated.varint())
+    # A header may name the entity, whose dead letter this will be.
+    headers: list[tuple[str, bytes]] = []
+    if end - inflated.position <= _KEPT_BYTES:
+        for _ in range(inflated.varint()):
+            name = inflated.field(inflated.varint()).decode(errors="replace")
+            headers.append((name, inflated.field(inflated.varint())))
+    inflated.field(end - inflated.position)
+    timestamp = span.timestamp + (0 if span.stamped_by_broker else since)
+    return KafkaRecord(offset, timestamp, value, headers)
 
 
 class _Inflated:

@@ -52,6 +52,8 @@ class Consumer(ConsumerRebalanceListener):  # type: ignore[misc]
         """The next offset to hand out. A `Poller` moves it on."""
         self._positioned_at = 0.0
         self.joined = False
+        self.behind = False
+        """As of the last poll."""
         self.holds: dict[TopicPartition, PartitionHold] = {}
 
     async def start(self) -> None:
@@ -94,9 +96,9 @@ class Consumer(ConsumerRebalanceListener):  # type: ignore[misc]
         held = [partition for partition, hold in self.holds.items() if hold.until > now]
         return self.assigned.difference(self.positions, held)
 
-    @property
-    def behind(self) -> bool:
-        return sum(lag for p, lag in self.lag().items() if p not in self.holds) > _BEHIND_RECORDS
+    def note_lag(self) -> None:
+        lag = sum(own for partition, own in self.lag().items() if partition not in self.holds)
+        self.behind = lag > _BEHIND_RECORDS
 
     def seek(self, offsets: Mapping[TopicPartition, int]) -> None:
         for partition in self.assigned.intersection(offsets):

@@ -10,26 +10,22 @@ from dataclasses import dataclass, field
 from aiokafka import TopicPartition
 from aiokafka.errors import OffsetOutOfRangeError, TopicAuthorizationFailedError
 
-from service.stream.client import KafkaRecord
 from service.stream.consumer import Consumer
+from service.stream.records import OFFSET, Records
 
 BATCH_RECORDS = 4096
 BATCH_BYTES = 16 << 20
-_STEP_RUNS = 8
-"""aiokafka limits a poll only by its runs, so we ask for few at a time and add up the bytes."""
 _ISOLATE_SECONDS = 2
 _WAIT_MS = 100
 
 
 @dataclass
 class OffsetRange:
-    """Transaction markers and aborted records take up offsets too, so `records` may be empty."""
+    """Transaction markers and aborted records take up offsets too, so `runs` may be empty."""
 
     start: int
     end: int
-    records: list[KafkaRecord] = field(default_factory=list)
-    values: list[bytes] = field(default_factory=list)
-    """Of the records; empty for none."""
+    runs: list[Records] = field(default_factory=list)
 
 
 @dataclass
@@ -58,6 +54,7 @@ class Poller:
         with suppress(TimeoutError):
             async with asyncio.timeout(0.5):
                 await (self._poll_each if now < self._isolate_until else self._poll_all)(poll)
+        self._consumer.note_lag()
         # A lone alert waits for no others.
         self._client.gather(bool(poll.records))
         return poll.ranges
@@ -89,24 +86,21 @@ class Poller:
         # In any fixed order, a flood in the first partition would fill every poll.
         for partition in random.sample(running, len(running)):
             try:
-                await self._read(poll, [partition], step=1)
+                await self._read(poll, [partition])
             except Exception as error:
                 cause = f"cannot read {partition.topic}: {error!r}"
                 self._consumer.hold(partition, cause, self._consumer.positions.get(partition))
                 self._isolate_until = 0.0
 
     async def _read(
-        self,
-        poll: _Poll,
-        partitions: Collection[TopicPartition],
-        wait_ms: int = 0,
-        step: int = _STEP_RUNS,
+        self, poll: _Poll, partitions: Collection[TopicPartition], wait_ms: int = 0
     ) -> None:
         """Fill the poll with what has been fetched for these partitions or, given none, for any."""
         while not poll.full:
             try:
+                # aiokafka knows nothing of a run's size, so take one at a time.
                 found = await self._client.getmany(
-                    *partitions, timeout_ms=0 if poll.ranges else wait_ms, max_records=step
+                    *partitions, timeout_ms=0 if poll.ranges else wait_ms, max_records=1
                 )
             except OffsetOutOfRangeError as error:
                 # Resuming finds out why: retention, or a topic that was re-created.
@@ -118,28 +112,18 @@ class Poller:
                 continue
             if not found:
                 return
-            for partition, runs in found.items():
-                self._add(poll, partition, [record for run in runs for record in run.value])
-
-    def _add(self, poll: _Poll, partition: TopicPartition, records: list[KafkaRecord]) -> None:
-        # A broker sends whole batches, so the first may begin before the position.
-        if records[0].offset < (position := self._consumer.positions[partition]):
-            records = [record for record in records if record.offset >= position]
-        read = self._advance(poll, partition, records[-1].offset + 1)
-        values = [record.value or b"" for record in records]
-        read.records += records
-        read.values += values
-        poll.records += len(records)
-        poll.size += sum(map(len, values))
+            for partition, [run] in found.items():
+                self._advance(poll, partition, run.table.item(-1, OFFSET) + 1).runs.append(run)
+                poll.records += len(run)
+                poll.size += run.size
 
     async def _pass_markers(self, poll: _Poll) -> None:
         """Move past transaction markers and aborted records, which aiokafka drops unseen."""
-        running = self._consumer.running()
-        for partition, lag in self._consumer.lag().items():
-            if lag and partition in running:
-                position = await self._client.position(partition)
-                if position > self._consumer.positions[partition]:
-                    self._advance(poll, partition, position)
+        lagging = {partition for partition, lag in self._consumer.lag().items() if lag}
+        for partition in lagging and lagging & self._consumer.running():
+            position = await self._client.position(partition)
+            if position > self._consumer.positions[partition]:
+                self._advance(poll, partition, position)
 
     def _advance(self, poll: _Poll, partition: TopicPartition, end: int) -> OffsetRange:
         positions = self._consumer.positions

@@ -3,18 +3,17 @@
 import asyncio
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
-from zlib import crc32
 
 import structlog
 from aiokafka import AIOKafkaProducer, TopicPartition
 from aiokafka.errors import KafkaError, MessageSizeTooLargeError, RecordListTooLargeError
-from aiokafka.producer.message_accumulator import BatchBuilder
 
 from service.runtime.kafka.login import ClientOptions
-from service.stream.batch import Message, PartitionBatch
+from service.stream.batch import PartitionBatch
+from service.stream.messages import Messages, PackedBatch
 from service.stream.retry import CLOSE_SECONDS, DEADLINE_SECONDS
 
 _BATCH_BYTES = 900_000  # Under a broker's default limit of 1 MiB.
@@ -28,7 +27,7 @@ class _Refusal(NamedTuple):
 
     topic: str
     error: KafkaError
-    unsent: list[Message]
+    unsent: Messages
     split: bool = False
     """The batch was too large, and smaller ones may be taken."""
 
@@ -62,7 +61,7 @@ class Producer:
         # An idempotent producer retries for ever.
         async with asyncio.timeout(DEADLINE_SECONDS):
             failed = await self._find_topics(batches)
-            messages: dict[str, list[Message]] = defaultdict(list)
+            messages: dict[str, list[Messages]] = defaultdict(list)
             for batch in batches:
                 if batch.partition not in failed:
                     failed |= await self._retry_refused(batch)
@@ -79,7 +78,8 @@ class Producer:
 
     async def _find_topics(self, batches: Sequence[PartitionBatch]) -> dict[TopicPartition, str]:
         known = self._producer.client.cluster.topics()
-        unknown = list({topic for batch in batches for topic in batch.messages} - known)
+        if not (unknown := {topic for batch in batches for topic in batch.messages} - known):
+            return {}
         errors = await asyncio.gather(*map(self._await_topic, unknown))
         return _blame(batches, dict(zip(unknown, errors, strict=True)))
 
@@ -99,28 +99,32 @@ class Producer:
     async def _retry_refused(self, batch: PartitionBatch) -> dict[TopicPartition, str]:
         """Send first what was refused last time, or each retry would repeat all the rest."""
         for topic, own in batch.messages.items():
-            keys = self._refused.get(topic)
-            if keys and (again := [message for message in own if message[0] in keys]):
-                keys.difference_update(key for key, _ in again)
-                if errors := await self._send({topic: again}):
+            if not (refused := self._refused.get(topic)):
+                continue
+            messages = Messages.joined(own)
+            keys = messages.key_list()
+            if any(again := [key in refused for key in keys]):
+                refused.difference_update(keys)
+                if errors := await self._send({topic: [messages[again]]}):
                     return {batch.partition: errors[topic]}
-                sent = set(again)
-                own[:] = [message for message in own if message not in sent]
+                own[:] = [messages[[not sent for sent in again]]]
         return {}
 
-    async def _send(self, messages: Mapping[str, list[Message]]) -> dict[str, str]:
+    async def _send(self, messages: Mapping[str, list[Messages]]) -> dict[str, str]:
         """Return the error of each topic that did not take all of its messages."""
         errors = {}
         while messages:
-            outcomes = await asyncio.gather(*map(self._send_topic, messages, messages.values()))
-            refusals = [refusal for own in outcomes for refusal in own]
+            waiting, refusals = await self._spread(messages)
+            # A batch at a time for each partition, so that none is written behind a refused one.
+            while waiting:
+                refusals += await self._send_next(waiting)
             messages = defaultdict(list)
             for topic, error, unsent, split in refusals:
                 if split:
-                    messages[topic] += unsent
+                    messages[topic].append(unsent)
                 else:
                     errors[topic] = f"cannot write to {topic}: {error}"
-                    self._refused[topic].add(unsent[0][0])
+                    self._refused[topic].update(unsent[:1].key_list())
             if refusals:
                 # A refused batch leaves a gap in the producer's sequence numbers.
                 await self.stop()
@@ -128,49 +132,52 @@ class Producer:
                 await self.start()
         return errors
 
-    async def _send_topic(self, topic: str, messages: list[Message]) -> list[_Refusal]:
-        if not messages:
-            return []
-        try:
-            count = len(await self._producer.partitions_for(topic))
-        except KafkaError as error:
-            return [_Refusal(topic, error, messages)]
-        spread = [messages]
-        if count > 1:
-            # CRC-32 of the key, as librdkafka partitions. aiokafka's murmur2 is pure Python.
-            spread = [[] for _ in range(count)]
-            for message in messages:
-                spread[crc32(message[0]) % count].append(message)
-        sends = (self._send_partition(topic, n, own) for n, own in enumerate(spread) if own)
-        return [refusal for refusal in await asyncio.gather(*sends) if refusal]
-
-    async def _send_partition(
-        self, topic: str, number: int, messages: list[Message]
-    ) -> _Refusal | None:
-        """One batch after another, so that nothing is written behind a batch that was refused."""
-        sent = 0
-        for packed in _packed(messages, self._batch_bytes.get(topic, _BATCH_BYTES)):
-            count, size = packed.record_count(), packed.size()
+    async def _spread(
+        self, messages: Mapping[str, list[Messages]]
+    ) -> tuple[dict[TopicPartition, Messages], list[_Refusal]]:
+        spread: dict[TopicPartition, Messages] = {}
+        refusals = []
+        for topic, parts in messages.items():
+            if not (whole := Messages.joined(parts)):
+                continue
             try:
-                await (await self._producer.send_batch(packed, topic, partition=number))
+                count = len(await self._producer.partitions_for(topic))
             except KafkaError as error:
-                large = isinstance(error, MessageSizeTooLargeError | RecordListTooLargeError)
-                if split := large and count > 1:
-                    self._batch_bytes[topic] = size // 2
-                    log.info("the topic takes only smaller batches", topic=topic, bytes=size // 2)
-                return _Refusal(topic, error, messages[sent:], split)
-            sent += count
-        return None
+                refusals.append(_Refusal(topic, error, whole))
+            else:
+                spread |= {TopicPartition(topic, n): own for n, own in whole.spread(count).items()}
+        return spread, refusals
 
+    async def _send_next(self, waiting: dict[TopicPartition, Messages]) -> list[_Refusal]:
+        """Send each partition one batch. `waiting` keeps only what may follow it."""
+        now, sent, refusals = int(time.time() * 1000), [], []
+        for (topic, number), own in waiting.items():
+            packed = PackedBatch(own, self._batch_bytes.get(topic, _BATCH_BYTES), now)
+            try:
+                taken = await self._producer.send_batch(packed, topic, partition=number)
+            except KafkaError as error:
+                refusals.append(_Refusal(topic, error, own))
+            else:
+                sent.append((TopicPartition(topic, number), own, packed, taken))
+        waiting.clear()
+        for partition, own, packed, taken in sent:
+            try:
+                await taken
+            except KafkaError as error:
+                refusals.append(self._refusal(partition.topic, error, own, packed))
+            else:
+                if rest := own[packed.record_count() :]:
+                    waiting[partition] = rest
+        return refusals
 
-def _packed(messages: Sequence[Message], limit: int) -> Iterator[BatchBuilder]:
-    """Uncompressed batches of up to `limit` bytes. A longer message gets one to itself."""
-    now, packed = int(time.time() * 1000), BatchBuilder(limit, 0)
-    for key, value in messages:
-        while packed.append(timestamp=now, key=key, value=value) is None:
-            yield packed
-            packed = BatchBuilder(limit, 0)
-    yield packed
+    def _refusal(
+        self, topic: str, error: KafkaError, unsent: Messages, packed: PackedBatch
+    ) -> _Refusal:
+        large = isinstance(error, MessageSizeTooLargeError | RecordListTooLargeError)
+        if split := large and packed.record_count() > 1:
+            self._batch_bytes[topic] = half = packed.size() // 2
+            log.info("the topic takes only smaller batches", topic=topic, bytes=half)
+        return _Refusal(topic, error, unsent, split)
 
 
 def _blame(

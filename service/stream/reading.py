@@ -2,8 +2,9 @@
 
 import hashlib
 from base64 import b64encode
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import chain, pairwise
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from itertools import pairwise
 
 import msgspec
 import numpy as np
@@ -14,7 +15,7 @@ from alerts.entity import DEFAULT_ENTITY, check_entity
 from alerts.errors import RecordError
 from alerts.limits import MAX_RECORD_BYTES, TOO_LARGE
 from encoders.alert_columns import AlertColumns
-from encoders.columns import Column
+from encoders.columns import Column, distinct_rows
 from encoders.eve.reading import ColumnReader, in_order
 from encoders.kernel import Ints
 from encoders.text import Text
@@ -23,9 +24,10 @@ from service.config.values import zone_named
 from service.results.metrics import NO_ENTITY
 from service.runtime.live import Live
 from service.stream.batch import PartitionBatch, topic_of
-from service.stream.client import KafkaRecord
 from service.stream.compression import CutValue
+from service.stream.messages import Messages
 from service.stream.polling import OffsetRange
+from service.stream.records import HEADERS_AT, OFFSET, VALUE_AT, Headers, KafkaRecord, Records
 from triage.verdict import Source
 
 DEAD_LETTER_BYTES = 32 << 10
@@ -40,6 +42,7 @@ class RecordReader:
     def __init__(self, settings: Settings, live: Live) -> None:
         self._settings = settings
         self._live = live
+        self._owner_of = lru_cache(4096)(settings.owner_of)
         self._reader = ColumnReader(
             zone_named(settings.sensor_zone), settings.kafka_entity_field, settings.passthrough
         )
@@ -49,20 +52,23 @@ class RecordReader:
     ) -> tuple[AlertColumns, Sequence[PartitionBatch]]:
         """The alerts of one batch after another. Each batch has its alerts' `offsets`."""
         batches = [PartitionBatch.empty(partition, read) for partition, read in fetched.items()]
-        owners = [self._settings.owner_of(partition.topic) for partition in fetched]
-        records = list(chain.from_iterable(read.records for read in fetched.values()))
-        sizes = [len(read.records) for read in fetched.values()]
+        owners = [self._owner_of(partition.topic) for partition in fetched]
+        records = Records.joined([run for read in fetched.values() for run in read.runs])
+        sizes = [sum(map(len, read.runs)) for read in fetched.values()]
         places = np.repeat(np.arange(len(batches)), sizes)
-        skimmed, taken = self._skim(fetched, owners, places)
+        skimmed, taken = self._skim(records, Column([p.topic for p in fetched], places), owners)
         others: list[Alert] = []
         their_records: list[int] = []
-        left = np.delete(np.arange(len(records)), taken)
-        for number, place in zip(left.tolist(), places[left].tolist(), strict=True):
-            own = self._alerts(batches[place], records[number], owners[place])
-            others += own
-            their_records += [number] * len(own)
-        numbers = np.sort(np.append(taken, np.array(their_records, np.int64)))
-        offsets = [records[number].offset for number in numbers.tolist()]
+        numbers = taken
+        if len(taken) < len(records):
+            left = np.delete(np.arange(len(records)), taken)
+            each = zip(left.tolist(), places[left].tolist(), records.each(left), strict=True)
+            for number, place, record in each:
+                own = self._alerts(batches[place], record, owners[place])
+                others += own
+                their_records += [number] * len(own)
+            numbers = np.sort(np.append(taken, np.array(their_records, np.int64)))
+        offsets = records.table[numbers, OFFSET]
         bounds = places[numbers].searchsorted(np.arange(len(batches) + 1)).tolist()
         for batch, (start, end) in zip(batches, pairwise(bounds), strict=True):
             batch.offsets = offsets[start:end]
@@ -78,8 +84,8 @@ class RecordReader:
 
     def dead_letter(self, batch: PartitionBatch, record: KafkaRecord, error: str) -> None:
         topic, number = batch.partition
-        entity = self._settings.owner_of(topic) or self._registered_in_header(topic, record)
-        value = record.value or b""
+        entity = self._owner_of(topic) or self._registered_in(topic, record.headers)
+        value = record.value
         if isinstance(value, CutValue):
             size, digest = value.size, value.sha256
         else:
@@ -94,25 +100,22 @@ class RecordReader:
             "record": b64encode(value[:DEAD_LETTER_BYTES]).decode(),
         }
         letters = topic_of(self._settings.kafka_dead_letter_topic, entity or NO_ENTITY)
-        batch.messages[letters].append((digest.encode(), msgspec.json.encode(letter)))
+        batch.messages[letters].append(Messages.one(digest.encode(), msgspec.json.encode(letter)))
         batch.dead.append(entity or NO_ENTITY)
 
     def _skim(
-        self, fetched: Mapping[TopicPartition, OffsetRange], owners: list[str | None], places: Ints
+        self, records: Records, topics: Column[str], owners: list[str | None]
     ) -> tuple[AlertColumns, Ints]:
         """The alerts that kernels can read, and their records' numbers. No doubtful one is here."""
-        values = list(chain.from_iterable(read.values for read in fetched.values()))
-        data, offsets = Text.of(values)
-        usable = np.diff(offsets) <= MAX_RECORD_BYTES
-        if CutValue in set(map(type, values)):
-            usable &= [type(value) is not CutValue for value in values]
-        entities = Column(owners, places)
+        starts, ends = records.table[:, VALUE_AT], records.table[:, HEADERS_AT]
+        usable = (starts < ends) & (ends - starts <= MAX_RECORD_BYTES)
+        entities = Column(owners, topics.places)
         if not all(owners) and not self._settings.kafka_entity_field:
-            entities = Column.of(list(self._registered_owners(fetched, owners)))
+            entities = self._registered_owners(records, topics, entities)
             usable &= entities.each(bool, np.bool_)
         numbers = np.flatnonzero(usable)
-        starts, ends = offsets[numbers], offsets[numbers + 1]
-        skimmed, taken = self._reader.skim(data, starts, ends, entities.take(numbers))
+        spans = starts[numbers], ends[numbers]
+        skimmed, taken = self._reader.skim(records.data, *spans, entities.take(numbers))
         taken = numbers[taken]
         if all(owners) or not self._settings.kafka_entity_field:
             return skimmed, taken
@@ -120,11 +123,15 @@ class RecordReader:
         return skimmed.take(rows), taken[rows]
 
     def _registered_owners(
-        self, fetched: Mapping[TopicPartition, OffsetRange], owners: list[str | None]
-    ) -> Iterator[str | None]:
-        for (partition, read), owner in zip(fetched.items(), owners, strict=True):
-            for record in read.records:
-                yield owner or self._registered_in_header(partition.topic, record)
+        self, records: Records, topics: Column[str], owners: Column[str | None]
+    ) -> Column[str | None]:
+        headers = records.headers()
+        firsts, places = distinct_rows(topics.places, headers.places)
+        named = [
+            owners.at(row) or self._registered_in(topics.at(row), headers.at(row))
+            for row in firsts.tolist()
+        ]
+        return Column(named, places).derived(named)
 
     def _alerts(self, batch: PartitionBatch, record: KafkaRecord, owner: str | None) -> list[Alert]:
         alerts = []
@@ -142,25 +149,26 @@ class RecordReader:
         return alerts
 
     def _read_shared(self, topic: str, record: KafkaRecord, value: bytes) -> list[Alert]:
-        named = None if self._settings.kafka_entity_field else self._claimed(topic, record)
+        in_field = self._settings.kafka_entity_field
+        named = None if in_field else self._claimed(topic, record.headers)
         alerts = self._reader.read(value, named, record.timestamp / 1000)
         for alert in alerts:
             if alert.entity not in self._live.entities:
                 raise RecordError(f"the entity {alert.entity} is not registered")
         return alerts
 
-    def _claimed(self, topic: str, record: KafkaRecord) -> str:
+    def _claimed(self, topic: str, headers: Headers) -> str:
         header = self._settings.kafka_entity_header
         if named := self._settings.entity_in(topic):
             return named
-        values = {value for name, value in record.headers if name == header and value}
+        values = {value for name, value in headers if name == header and value}
         if len(values) != 1:
             raise RecordError(f"the record needs one value in its header {header}")
         return check_entity(values.pop().decode(errors="replace"))
 
-    def _registered_in_header(self, topic: str, record: KafkaRecord) -> str | None:
+    def _registered_in(self, topic: str, headers: Headers) -> str | None:
         try:
-            claimed = self._claimed(topic, record)
+            claimed = self._claimed(topic, headers)
         except RecordError:
             return None
         return claimed if claimed in self._live.entities else None

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
-from itertools import chain, pairwise
+from itertools import pairwise
 
 import msgspec
 import numpy as np
@@ -13,18 +13,24 @@ from aiokafka import TopicPartition
 from alerts.alert import Alert, Details
 from alerts.entity import DEFAULT_ENTITY
 from alerts.reading import Reader
-from encoders.columns import Column
+from encoders.columns import Column, distinct_rows
+from encoders.kernel import Ints
+from encoders.text import Text
 from service.config.settings import Settings
 from service.results.summary import ScoredSummary
 from service.runtime.live import Live
 from service.store.errors import UnavailableError
 from service.stream.batch import PartitionBatch, VerdictRows, topic_of
+from service.stream.fetches import FetchedRuns
+from service.stream.messages import Messages, PackedBatch
 from service.stream.polling import OffsetRange
 from service.stream.reading import RecordReader
+from service.stream.records import OFFSET, Records
+from triage.assessment import rows_by_owner
 from triage.context.findings import LocalContext
 from triage.ocsf import finding
 from triage.verdict import Source
-from triage.verdict_lines import json_lines
+from triage.verdict_lines import json_messages
 from triage.verdicts import Verdicts
 
 _NOT_THE_RECORDS_FAULT = (MemoryError, OSError, UnavailableError)
@@ -58,6 +64,8 @@ class BatchProcessor:
     def warm_up(self, now: datetime) -> None:
         """Compile the kernels, which can take minutes, for which no partition should wait."""
         self._reader.warm_up()
+        packed = PackedBatch(Messages.one(b"", b""), 0, 0)
+        list(FetchedRuns(packed.to_bytes(), (), 0))
         entity = next(iter(self._live.entities), DEFAULT_ENTITY)
         verdicts = self._score_apart([_plain_alert(entity)] * 2, TopicPartition("", 0), now)
         ScoredSummary.of(verdicts.take(np.arange(2)))
@@ -71,12 +79,13 @@ class BatchProcessor:
         batch, blamed = PartitionBatch.empty(partition, single), False
         try:
             self._score_plain(partition, single, now)
-            blamed = bool(single.records)
+            blamed = bool(single.runs)
             return self._all_at_once({partition: single}, now)[0]
         except Exception as error:
             name = type(error).__name__
             if blamed and not isinstance(error, _NOT_THE_RECORDS_FAULT):
-                self._reader.dead_letter(batch, single.records[0], f"internal error: {name}")
+                [record] = single.runs[0]
+                self._reader.dead_letter(batch, record, f"internal error: {name}")
             else:
                 batch.failure = f"cannot score the alerts of {partition.topic}: {name}"
         return batch
@@ -95,7 +104,7 @@ class BatchProcessor:
     ) -> Verdicts:
         """Nothing comes of these verdicts, and context does not learn of their alerts."""
         verdicts = self._live.score_columns(alerts, context=LocalContext())
-        batch = PartitionBatch(partition, 0, 1, None, offsets=[0] * len(alerts))
+        batch = PartitionBatch(partition, 0, 1, None, offsets=np.zeros(len(alerts), np.int64))
         self._share_out(verdicts, [batch], now)
         return verdicts
 
@@ -111,42 +120,37 @@ class BatchProcessor:
         self, verdicts: Verdicts, batches: Sequence[PartitionBatch], now: datetime
     ) -> None:
         """Give each batch its verdicts, and their messages under their entities' topics."""
-        batches = [batch for batch in batches if batch.offsets]
+        batches = [batch for batch in batches if len(batch.offsets)]
         sizes = [len(batch.offsets) for batch in batches]
         owners = np.repeat(np.arange(len(batches)), sizes)
         partitions = Column([tuple(batch.partition) for batch in batches], owners)
-        offsets = list(chain.from_iterable(batch.offsets for batch in batches))
-        ids, bounds = verdicts.alerts.ids.data.tobytes(), verdicts.alerts.ids.offsets.tolist()
-        keys = [ids[start:end] for start, end in pairwise(bounds)]
+        offsets = np.concatenate([batch.offsets for batch in batches])
         values = self._values(verdicts, partitions, offsets, now)
-        messages = list(zip(keys, values, strict=True))
         first = 0
         for batch, size in zip(batches, sizes, strict=True):
             batch.scored = VerdictRows(verdicts, range(first, first + size))
             first += size
         entities, template = verdicts.alerts.entity, self._settings.kafka_verdict_topic
-        topics = [topic_of(template, entity) for entity in entities.values]
-        changes = np.flatnonzero(np.diff(owners) | np.diff(entities.places)) + 1
-        for start, end in pairwise([0, *changes.tolist(), len(messages)]):
-            topic = topics[entities.places.item(start)]
-            batches[owners.item(start)].messages[topic] += messages[start:end]
+        # Several entities may share a topic, and their verdicts must then keep their order.
+        topics = entities.derived([topic_of(template, entity) for entity in entities.values])
+        for rows in rows_by_owner(distinct_rows(owners, topics.places)[1]):
+            own = batches[owners.item(rows[0])].messages[topics.at(rows[0])]
+            own.append(Messages(verdicts.alerts.ids, values, rows))
 
     def _values(
         self,
         verdicts: Verdicts,
         partitions: Column[tuple[str, int]],
-        offsets: list[int],
+        offsets: Ints,
         now: datetime,
-    ) -> list[bytes]:
+    ) -> Text:
         if self._settings.kafka_format != "ocsf":
-            lines = json_lines(verdicts, partitions, np.array(offsets, np.int64))
-            # JSON holds no raw line break.
-            return lines.data.tobytes().split(b"\n")[:-1]
-        values = []
-        for verdict, partition, offset in zip(verdicts, partitions.rows(), offsets, strict=True):
+            return json_messages(verdicts, partitions, offsets)
+        values, sources = [], zip(partitions.rows(), offsets.tolist(), strict=True)
+        for verdict, (partition, offset) in zip(verdicts, sources, strict=True):
             verdict.source = Source(*partition, offset)
             values.append(msgspec.json.encode(finding(verdict, now)))
-        return values
+        return Text.of(values)
 
 
 def _plain_alert(entity: str, like: Alert | None = None) -> Alert:
@@ -158,8 +162,10 @@ def _plain_alert(entity: str, like: Alert | None = None) -> Alert:
 
 def _singly(read: OffsetRange) -> list[OffsetRange]:
     """The same offsets, in ranges of one record each."""
-    edges = [read.start, *(record.offset for record in read.records[1:]), read.end]
+    if not len(records := Records.joined(read.runs)):
+        return [read]
+    edges = [read.start, *records.table[1:, OFFSET].tolist(), read.end]
     return [
-        OffsetRange(start, end, read.records[at : at + 1], read.values[at : at + 1])
-        for at, (start, end) in enumerate(pairwise(edges))
+        OffsetRange(start, end, [records.between(row, row + 1)])
+        for row, (start, end) in enumerate(pairwise(edges))
     ]

@@ -7,7 +7,7 @@ from msgspec import UNSET, structs, to_builtins
 from alerts.alert import Alert, Details
 from encoders.columns import Column
 from triage.verdict import Source, Verdict
-from triage.verdict_lines import json_lines
+from triage.verdict_lines import json_lines, json_messages
 from triage.verdicts import Verdicts
 
 AWKWARD = ['a"b', "back\\slash", "two\nlines", "\x00\x1f", "é☃😀", "x" * 500, "null", "plain"]
@@ -81,7 +81,7 @@ def test_each_line_says_what_its_verdict_does():
 def test_a_line_names_its_source():
     verdicts, columns = batch(2)
     partitions = Column.of([("alerts.a", 0), ("alerts.b", 11)])
-    lines = json_lines(columns, partitions, np.array([0, 2**62 + 1]))
+    lines = json_messages(columns, partitions, np.array([0, 2**62 + 1]))
     last = structs.replace(verdicts[1], source=Source("alerts.b", 11, 2**62 + 1))
     assert members(lines.string(1)) == members(json.dumps(to_builtins(last)))
 

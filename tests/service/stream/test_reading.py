@@ -2,7 +2,6 @@
 
 import json
 from base64 import b64encode
-from types import SimpleNamespace
 
 import pytest
 from aiokafka import TopicPartition
@@ -10,8 +9,11 @@ from aiokafka import TopicPartition
 from alerts.limits import MAX_RECORD_BYTES
 from alerts.reading import Reader
 from service.stream.compression import CutValue
+from service.stream.fetches import FetchedRuns
 from service.stream.polling import OffsetRange
 from service.stream.reading import RecordReader
+from service.stream.records import KafkaRecord, Records
+from tests.servers.batches import batch_of
 from tests.service.homes import synced
 from tests.service.stream.rig import FLOW_EVENT, records
 
@@ -24,11 +26,15 @@ def eve(number, **more):
 
 
 def fetched(values, names):
-    held = [
-        SimpleNamespace(offset=2 * at, timestamp=0, value=value, headers=[("who", name.encode())])
-        for at, (value, name) in enumerate(zip(values, names, strict=True))
-    ]
-    return OffsetRange(0, 2 * len(held), held, [value or b"" for value in values])
+    """A run for each record, at every second offset."""
+    runs = []
+    for at, (value, name) in enumerate(zip(values, names, strict=True)):
+        headers = [("who", name.encode())]
+        if isinstance(value, CutValue):
+            runs.append(Records.of([KafkaRecord(2 * at, 0, value, headers)]))
+        else:
+            runs += FetchedRuns(batch_of([(None, value, headers)], base=2 * at), (), 0)
+    return OffsetRange(0, 2 * len(runs), runs)
 
 
 @pytest.fixture
@@ -54,7 +60,7 @@ def test_every_record_of_a_mixed_poll_is_an_alert_a_skip_or_a_dead_letter(contex
     sound = [(2 * at, value) for at, value in enumerate(values) if not 20 <= at < 25]
     each = [(at, Reader().read(v, name, 0)) for name in ("bank", "shop") for at, v in sound]
     assert list(alerts) == [alert for _, own in each for alert in own]
-    assert batches[0].offsets + batches[1].offsets == [at for at, own in each for _ in own]
+    assert [*batches[0].offsets, *batches[1].offsets] == [at for at, own in each for _ in own]
     assert [(batch.skipped, len(batch.dead)) for batch in batches] == [(2, 3)] * 2
 
 
@@ -69,5 +75,5 @@ def test_a_shared_topic_gives_no_alert_of_an_unregistered_entity(context, settin
     alerts, [batch] = reader.read({TopicPartition("all", 0): fetched(values, names)})
 
     assert [alert.entity for alert in alerts] == ["bank", "shop"] * 20
-    assert batch.offsets == [2 * at for at, name in enumerate(names) if name != "stranger"]
+    assert list(batch.offsets) == [2 * at for at, name in enumerate(names) if name != "stranger"]
     assert len(batch.dead) == len(read_singly) == 20
