@@ -8,9 +8,8 @@ from datetime import timedelta
 from functools import cached_property
 from typing import Any
 
-import msgspec
 import structlog
-from msgspec import Struct
+from msgspec import Struct, msgpack
 from sqlalchemy import Connection
 
 from alerts.errors import TriageError
@@ -90,6 +89,7 @@ class Turn:
         self._deadline = time.monotonic() + TURN_SECONDS
         self._outcome: dict[str, Any] = {}
         self._errors: list[DeliveryError] = []
+        self._linked = matters.LinkedCases()
 
     @cached_property
     def _receiver(self) -> Receiver:
@@ -164,7 +164,7 @@ class Turn:
                 return self._change(ticket, due=None, draft=None)
         with self._writing() as connection:
             self._hold(connection)
-            tickets.update(connection, [ticket.id], draft=msgspec.json.encode(dispatch))
+            tickets.update(connection, [ticket.id], draft=msgpack.encode(dispatch))
         if ticket.sent:
             self._receiver.update(ticket, dispatch.notice)
             return self._record(ticket, dispatch)
@@ -177,18 +177,18 @@ class Turn:
     def _dispatch(self, ticket: Ticket) -> _Dispatch | None:
         """None if nothing has changed that is worth an update."""
         if ticket.draft:
-            return msgspec.json.decode(ticket.draft, type=_Dispatch)
+            return msgpack.decode(ticket.draft, type=_Dispatch)
         with self._reading() as connection:
             subjects = tickets.subjects_of(connection, ticket.id)
-            found = matters.of_subjects(connection, ticket.entity, subjects)
+            found = matters.of_subjects(connection, ticket.entity, subjects, self._linked)
             # A chat cannot attach an update to its first message, so it gets only the weighty.
             if self._destination.kind == "apprise":
-                gist = notice.gist_of_rules(matters.parts_of(connection, found))
+                gist = notice.gist_of_rules(matters.parts_of(found, self._linked))
             else:
                 gist = notice.gist(found)
             if gist == ticket.gist:
                 return None
-            parts = matters.parts_of(connection, found)
+            parts = matters.parts_of(found, self._linked)
             listed = matters.spelt_out(connection, ticket.entity, found, notice.most_telling(parts))
         console, now = console_url(self._context.settings), self._context.now()
         composed = notice.compose(ticket, found, parts, listed, console, now)

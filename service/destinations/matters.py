@@ -1,17 +1,20 @@
 """What a ticket is about, as it stands now: incidents, and escalated cases that are in none."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
 from sqlalchemy import Connection
 
+from encoders.columns import distinct_rows
+from encoders.kernel import Hashes, Ints
 from service.store import cases, incidents, links, occurrences
 from service.store.cases import CaseHead
-from service.store.tickets import Ticket, TicketSubject
+from service.store.tickets import SIGNAL, Ticket, TicketSubject
 from triage.cases.case import OTHERS, Case, Outcome
 from triage.cases.incident import Incident
 from triage.cases.links import LINK, OUTCOMES
@@ -38,20 +41,17 @@ class Matter:
     case: Case | None = None
     """Unless it is an incident."""
 
-    @property
-    def signalling(self) -> Rows:
-        """The links of an incident's cases that wait and are more than noise."""
-        return self.links.compress(self.links["signal"] & self.links["pending"])
-
-    @property
-    def signals(self) -> dict[str, float]:
-        """The same cases, each with its highest urgency."""
-        own = self.signalling
-        return dict(zip(_ids(own["case"]), own["urgency"].tolist(), strict=True))
+    @cached_property
+    def signals(self) -> bytes:
+        """A `SIGNAL` for each of an incident's cases that waits and is more than noise."""
+        own = self.links.compress(self.links["signal"] & self.links["pending"])
+        signals = np.empty(len(own), SIGNAL)
+        signals["case"], signals["urgency"] = own["case"], own["urgency"]
+        return signals.tobytes()
 
     def as_shown(self, ticket: Ticket) -> TicketSubject:
         """Only a ticket whose closing decides needs to know which cases it has shown."""
-        shown = (self.version, self.alerts, self.signals if ticket.decides else {})
+        shown = (self.version, self.alerts, self.signals if ticket.decides else b"")
         return TicketSubject(ticket.id, self.id, self.is_incident, *shown)
 
 
@@ -75,36 +75,59 @@ class ListedCase(NamedTuple):
     destinations: Counter[str]
 
 
+class LinkedCases:
+    """What is known of incidents' cases. In a flood most of them are in every ticket's incidents,
+    so keep one of these for a turn."""
+
+    def __init__(self) -> None:
+        self.heads: dict[int, CaseHead] = {}
+        self.hidden = np.zeros(0, np.uint64)
+        """Audit draws that did not escalate."""
+
+    def learn(self, connection: Connection, numbers: Hashes) -> None:
+        new = cases.heads(connection, _ids(set(numbers.tolist()).difference(self.heads)))
+        self.heads |= {int(head.id, 16): head for head in new}
+        if drawn := cases.load(connection, [head.id for head in new if head.lane == "audit"]):
+            hidden = [int(case.id, 16) for case in drawn.values() if _is_hidden(case)]
+            self.hidden = np.append(self.hidden, np.array(hidden, np.uint64))
+
+
 def of_subjects(
-    connection: Connection, entity: str, subjects: Sequence[TicketSubject]
+    connection: Connection,
+    entity: str,
+    subjects: Sequence[TicketSubject],
+    known: LinkedCases | None = None,
 ) -> list[Matter]:
     incident_ids = [each.subject for each in subjects if each.is_incident]
     case_ids = [each.subject for each in subjects if not each.is_incident]
-    return load(connection, entity, incident_ids, case_ids)
+    return load(connection, entity, incident_ids, case_ids, known or LinkedCases())
 
 
 def load(
-    connection: Connection, entity: str, incident_ids: Sequence[str], case_ids: Sequence[str]
+    connection: Connection,
+    entity: str,
+    incident_ids: Sequence[str],
+    case_ids: Sequence[str],
+    known: LinkedCases,
 ) -> list[Matter]:
     """The riskiest first. Left out are audit draws that did not escalate, and what has expired."""
     held = incidents.load(connection, {(entity, name) for name in incident_ids})
     linked, sizes = links.columns_of(connection, [(entity, incident.id) for incident in held])
-    drawn = [head.id for head in cases.heads(connection, _cases_in(linked), only_draws=True)]
-    found = cases.load(connection, [*{*case_ids, *drawn}])
-    hidden = {case.id for case in found.values() if case.lane == "audit" and not case.escalated}
-    is_shown = ~np.isin(linked["case"], np.array([int(name, 16) for name in hidden], np.uint64))
-    matters = [_of_case(found[name]) for name in case_ids if name in found and name not in hidden]
+    numbers, places = _cases_in(linked)
+    known.learn(connection, numbers)
+    is_shown = ~np.isin(numbers, known.hidden).take(places)
+    found = cases.load(connection, case_ids).values()
+    matters = [_of_case(case) for case in found if not _is_hidden(case)]
     for incident, (start, end) in zip(held, pairwise(accumulate(sizes, initial=0)), strict=True):
         if len(own := linked[start:end].compress(is_shown[start:end])):
             matters.append(_of_incident(incident, own))
     return sorted(matters, key=lambda matter: (-matter.rank, matter.id))
 
 
-def parts_of(connection: Connection, matters: Sequence[Matter]) -> list[CasePart]:
-    """One for each case of these matters."""
+def parts_of(matters: Sequence[Matter], known: LinkedCases) -> list[CasePart]:
+    """One for each case of these matters, which were loaded with `known`."""
     linked = np.frombuffer(b"".join([matter.links.tobytes() for matter in matters]), LINK)
-    parts = {head.id: CasePart(head) for head in cases.heads(connection, _cases_in(linked))}
-    _add_links(parts, linked)
+    parts = {part.head.id: part for part in _linked_parts(linked, known)}
     for case in filter(None, (matter.case for matter in matters)):
         part = parts.setdefault(case.id, CasePart(CaseHead.of(case)))
         part.alerts += case.count
@@ -133,25 +156,32 @@ def spelt_out(
     return list(listed.values())
 
 
-def _ids(numbers: Rows) -> list[str]:
-    return [f"{number:016x}" for number in numbers.tolist()]
+def _is_hidden(case: Case) -> bool:
+    return case.lane == "audit" and not case.escalated
 
 
-def _cases_in(linked: Rows) -> list[str]:
-    return _ids(np.unique(linked["case"]))
+def _ids(numbers: Iterable[int]) -> list[str]:
+    return [f"{number:016x}" for number in numbers]
 
 
-def _add_links(parts: Mapping[str, CasePart], linked: Rows) -> None:
-    numbers, places = np.unique(linked["case"], return_inverse=True)
-    own, urgencies = [parts[case_id] for case_id in _ids(numbers)], np.zeros(len(numbers))
-    np.maximum.at(urgencies, places, linked["urgency"])
+def _cases_in(linked: Rows) -> tuple[Hashes, Ints]:
+    """Each of them once, and each link's place among them."""
+    firsts, places = distinct_rows(linked["case"].view(np.int64))
+    return linked["case"][firsts], places
+
+
+def _linked_parts(linked: Rows, known: LinkedCases) -> list[CasePart]:
+    numbers, places = _cases_in(linked)
+    urgencies = np.zeros(len(numbers))
+    np.maximum.at(urgencies, places, linked["urgency"].copy())
     counts = np.bincount(places, linked["count"]).astype(np.int64)
-    for part, count, urgency in zip(own, counts.tolist(), urgencies.tolist(), strict=True):
-        part.alerts, part.risk = count, urgency
+    heads = map(known.heads.__getitem__, numbers.tolist())
+    parts = list(map(CasePart, heads, counts.tolist(), urgencies.tolist()))
     said = places * len(OUTCOMES) + np.where(linked["pending"], 0, linked["outcome"])
-    for pair in np.unique(said).tolist():
+    for pair in np.flatnonzero(np.bincount(said)).tolist():
         place, code = divmod(pair, len(OUTCOMES))
-        own[place].outcomes.add(OUTCOMES[code])
+        parts[place].outcomes.add(OUTCOMES[code])
+    return parts
 
 
 def _of_incident(incident: Incident, own: Rows) -> Matter:

@@ -140,8 +140,7 @@ def _entity_page(console: str, entity: str) -> str:
 
 
 def _state(matter: Matter) -> str:
-    signals = matter.signalling
-    news = blake2b(signals["case"].tobytes() + signals["urgency"].tobytes()).hexdigest()
+    news = blake2b(matter.signals).hexdigest()
     state = (matter.open, matter.outcome, matter.alerts.bit_length())
     return repr((matter.id, news if matter.is_incident else matter.version, state))
 

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
+import numpy as np
+
 from alerts.errors import TriageError
 from service.cases import undo
 from service.cases.decisions import CaseChoice, DecisionRequest, decide
@@ -18,7 +20,7 @@ from service.incidents.decisions import IncidentDecisionRequest, decide_incident
 from service.runtime.context import Context
 from service.store import destinations, outbox, tickets
 from service.store.errors import ConflictError, NotFoundError
-from service.store.tickets import Ticket, TicketSubject
+from service.store.tickets import SIGNAL, Ticket, TicketSubject
 from triage.cases.case import Outcome
 
 SECOND_THOUGHTS = timedelta(days=7)
@@ -89,12 +91,17 @@ def may_decide(matter: Matter, shown: TicketSubject, outcome: Outcome) -> bool:
         return case.lane != "audit" and case.covered < shown.alerts
     if matter.version == shown.version:
         return True
+    now, then = _by_case(matter.signals), _by_case(shown.signals)
     if outcome == "attack":
-        return matter.signals.keys() <= shown.signals.keys()
-    return matter.outcome is None and _within(matter.signals, shown.signals)
+        return now.keys() <= then.keys()
+    return matter.outcome is None and _within(now, then)
 
 
-def _within(now: Mapping[str, float], shown: Mapping[str, float]) -> bool:
+def _by_case(signals: bytes) -> dict[int, float]:
+    return dict(np.frombuffer(signals, SIGNAL).tolist())
+
+
+def _within(now: Mapping[int, float], shown: Mapping[int, float]) -> bool:
     return all(case in shown and urgency <= shown[case] for case, urgency in now.items())
 
 

@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from sqlalchemy import Connection
 
 from service.destinations import matters, storm
-from service.destinations.matters import Matter
+from service.destinations.matters import LinkedCases, Matter
 from service.runtime.context import Context
 from service.store import outbox, tickets
 from service.store.destinations import Destination
@@ -66,8 +66,10 @@ class _Filing:
             (self._decided if name in by_topic["decision"] else self._changed)[ticket.id] = ticket
         recent = tickets.created_since(connection, own.id, self._now - WAVE)
         self._waves = {(t.rule, t.target): t for t in recent if t.target and self._is_open(t)}
-        unknown = [sorted(by_topic[topic] - known.keys()) for topic in ("incident", "case")]
-        for matter in matters.load(connection, own.entity, *unknown):
+        new_incidents, new_cases = (
+            sorted(by_topic[t] - known.keys()) for t in ("incident", "case")
+        )
+        for matter in matters.load(connection, own.entity, new_incidents, new_cases, LinkedCases()):
             # The entry may be older than the notice that the closed ticket last got.
             _, shown = earlier.get(matter.id, (None, None))
             if matter.id not in earlier or (matter.open and matter.version != shown):
@@ -106,7 +108,7 @@ class _Filing:
             self._new.append(ticket)
             if matter.target:
                 self._waves[matter.rule, matter.target] = ticket
-        self._joined.append(TicketSubject(ticket.id, matter.id, matter.is_incident, None, 0, {}))
+        self._joined.append(TicketSubject(ticket.id, matter.id, matter.is_incident, None, 0, b""))
 
 
 def _all_decided(connection: Connection, ticket: Ticket) -> bool:

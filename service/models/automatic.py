@@ -134,20 +134,19 @@ def _in_child(home: Home, settings: Settings, attempt: Attempt, asker: str | Non
 
 
 def _waits(context: Context, connection: Connection) -> dict[Kind, str | None]:
-    latest, waits = attempts.latest(connection), {}
+    latest, entries, waits = attempts.latest(connection), bundles.live(connection), {}
     for kind in KINDS:
-        live, last = _live_status(connection, kind), latest.get(kind)
+        live, last = _live_status(connection, entries.get(kind)), latest.get(kind)
         # Under a model from elsewhere new labels pile up, and their count decides nothing.
         new = LabelCount() if live == "foreign" else attempts.labels_since(connection, kind, last)
         waits[kind] = waiting_for(live, last, new, context.now())
     return waits
 
 
-def _live_status(connection: Connection, kind: Kind) -> LiveStatus:
-    entry = bundles.live(connection).get(kind)
+def _live_status(connection: Connection, entry: bundles.BundleEntry | None) -> LiveStatus:
     if entry is None:
         return "none"
     ours = entry.source in ("train", publish.AUTOMATIC)
-    if kind in snapshot.outdated(connection) or (ours and entry.id in publish.doomed(connection)):
+    if snapshot.is_outdated(entry) or (ours and entry.id in publish.doomed(connection)):
         return "unusable"
     return "ours" if ours else "foreign"

@@ -85,7 +85,7 @@ def refresh(context: Context, names: Sequence[str]) -> None:
 def due(context: Context, large: bool | None = None) -> list[Revision]:
     """The profiles that lag behind their labels. One that failed waits for news, or a while."""
     with context.database.read() as connection:
-        stale = [revision for revision in revisions.every(connection) if revision.stale]
+        stale = revisions.stale(connection)
         if large is not None:
             stale = [
                 r for r in stale if labels.more_than(connection, r.entity, r.kind, LARGE) == large

@@ -105,10 +105,10 @@ class SharedContext:
         }
         now, limit = self._service.now(), self._service.settings.max_entities
         with self._service.database.write() as connection:
-            return {
-                name: context_journal.append(connection, name, self._writer, *entries[name], now)
-                for name in sorted(entities.admit(connection, entries, now, limit))
+            admitted = {
+                name: entries[name] for name in entities.admit(connection, entries, now, limit)
             }
+            return context_journal.append(connection, self._writer, admitted, now)
 
     def _follow(self, names: Collection[str]) -> list[str]:
         """Take in the others' new entries. Returns the entities that need more than that."""

@@ -121,8 +121,11 @@ def engine_of(
 
 
 def outdated(connection: Connection) -> frozenset[Kind]:
-    live = bundles.live(connection).values()
-    return frozenset(e.kind for e in live if e.encoder < METHODS[e.kind].encoder_version)
+    return frozenset(kind for kind, entry in bundles.live(connection).items() if is_outdated(entry))
+
+
+def is_outdated(entry: bundles.BundleEntry) -> bool:
+    return entry.encoder < METHODS[entry.kind].encoder_version
 
 
 def outdated_notice(kinds: Collection[Kind]) -> str | None:

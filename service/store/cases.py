@@ -96,7 +96,6 @@ class CaseHead(NamedTuple):
 _HEADS = select(*(cases.c[name] for name in CaseHead._fields)).where(
     cases.c.id.in_(sql.bindparam("ids", expanding=True, type_=Text))
 )
-_DRAWS = _HEADS.filter_by(lane="audit")
 
 
 def hold(connection: Connection, entities: Iterable[str]) -> None:
@@ -111,9 +110,8 @@ def load(connection: Connection, ids: Sequence[str]) -> dict[str, Case]:
     return {case.id: case for part in found for case in map(unpack_case, part)}
 
 
-def heads(connection: Connection, ids: Sequence[str], only_draws: bool = False) -> list[CaseHead]:
-    query = _DRAWS if only_draws else _HEADS
-    found = (connection.execute(query, {"ids": part}).all() for part in bulk.in_parts(ids))
+def heads(connection: Connection, ids: Sequence[str]) -> list[CaseHead]:
+    found = (connection.execute(_HEADS, {"ids": part}).all() for part in bulk.in_parts(ids))
     return [CaseHead._make(row) for part in found for row in part]
 
 

@@ -5,7 +5,7 @@ so a reader that has seen one entry has seen all before it.
 """
 
 import secrets
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from datetime import datetime
 from functools import cache
 from typing import NamedTuple
@@ -13,6 +13,7 @@ from typing import NamedTuple
 import sqlalchemy as sql
 from sqlalchemy import BigInteger, Column, Connection, Table, Text, bindparam, select
 
+from service.store import bulk
 from service.store.database import insert_for
 from service.store.schema import Moment, entity_column, metadata
 
@@ -40,7 +41,8 @@ _MOST_ENTRIES, _MOST_BYTES = 128, 4 << 20
 _HEADS = select(heads.c.entity, heads.c.epoch, heads.c.position).where(
     heads.c.entity.in_(bindparam("names", expanding=True))
 )
-_INSERT = journal.insert()
+_INSERT = """INSERT INTO context_journal (entity, position, writer, alert_time, blob)
+    VALUES (?, ?, ?, ?, ?)"""
 
 
 class JournalHead(NamedTuple):
@@ -70,14 +72,19 @@ def alert_time(connection: Connection, entity: str) -> int | None:
 
 
 def append(
-    connection: Connection, entity: str, writer: str, time: int, blob: bytes, now: datetime
-) -> JournalHead:
-    first = {"entity": entity, "epoch": secrets.token_hex(8), "position": 1}
-    moved = first | {"alert_time": time, "written": now}
-    head = JournalHead(*connection.execute(_moving(connection.dialect.name), moved).one())
-    entry = JournalEntry(head.position, writer, time, blob)
-    connection.execute(_INSERT, {"entity": entity, **entry._asdict()})
-    return head
+    connection: Connection, writer: str, added: Mapping[str, tuple[int, bytes]], now: datetime
+) -> dict[str, JournalHead]:
+    """`added` has each entity's alert time and blob."""
+    if not added:
+        return {}
+    first = {"epoch": secrets.token_hex(8), "position": 1, "written": now}
+    # One order of rows for every writer, or two of them could deadlock.
+    moved = [first | {"entity": name, "alert_time": added[name][0]} for name in sorted(added)]
+    rows = connection.execute(_moving(connection.dialect.name), moved)
+    new = {name: JournalHead(*head) for name, *head in rows}
+    entries = [(name, head.position, writer, *added[name]) for name, head in new.items()]
+    bulk.execute(connection, _INSERT, entries)
+    return new
 
 
 def entries(connection: Connection, entity: str, after: int = 0) -> list[JournalEntry]:
@@ -118,4 +125,4 @@ def _moving(dialect: str) -> sql.Executable:
     either = insert.on_conflict_do_update(
         index_elements=["entity"], set_={"position": heads.c.position + 1, **moved}
     )
-    return either.returning(heads.c.epoch, heads.c.position)
+    return either.returning(heads.c.entity, heads.c.epoch, heads.c.position)

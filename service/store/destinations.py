@@ -31,6 +31,9 @@ destinations = Table(
     Column("encrypted", Text),
 )
 
+_UPDATE = destinations.update().filter_by(id=sql.bindparam("which"))
+_CLAIM = _UPDATE.filter_by(next_turn=sql.bindparam("held"))
+
 
 @dataclass(frozen=True)
 class Destination:
@@ -65,8 +68,8 @@ def add(connection: Connection, destination: Destination) -> None:
     connection.execute(destinations.insert(), asdict(destination))
 
 
-def every(connection: Connection, *conditions: Any, **equal: str | None) -> list[Destination]:
-    query = select(destinations).filter_by(**equal).where(*conditions)
+def every(connection: Connection, **equal: str | None) -> list[Destination]:
+    query = select(destinations).filter_by(**equal)
     return [Destination(*row) for row in connection.execute(query.order_by("created", "id"))]
 
 
@@ -78,7 +81,7 @@ def get(connection: Connection, destination_id: str, entity: str | None) -> Dest
 
 
 def update(connection: Connection, destination_id: str, **columns: Any) -> None:
-    connection.execute(destinations.update().filter_by(id=destination_id).values(**columns))
+    connection.execute(_UPDATE, {"which": destination_id, **columns})
 
 
 def put_secrets(connection: Connection, of: Destination) -> None:
@@ -87,8 +90,8 @@ def put_secrets(connection: Connection, of: Destination) -> None:
 
 def claim(connection: Connection, destination_id: str, held: datetime, until: datetime) -> bool:
     """Move `next_turn` on from `held`. False if another process has, or the destination is gone."""
-    own = destinations.update().filter_by(id=destination_id, next_turn=held)
-    return connection.execute(own.values(next_turn=until)).rowcount == 1
+    moved = {"which": destination_id, "held": held, "next_turn": until}
+    return connection.execute(_CLAIM, moved).rowcount == 1
 
 
 def remove(connection: Connection, destination_id: str) -> None:

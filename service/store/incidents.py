@@ -57,6 +57,7 @@ def of_an_incident() -> sql.ForeignKeyConstraint:
 
 
 _INCIDENTS = select(*(incidents.c[name] for name in Incident.__struct_fields__))
+_BY_ID = _INCIDENTS.where(incidents.c.id.in_(sql.bindparam("ids", expanding=True, type_=Text)))
 _INCIDENT_CHANGES = bulk.replacing(incidents, "opened")
 _SEVERITY = sql.case(
     {name: place for place, name in enumerate(SEVERITIES) if name},
@@ -98,8 +99,8 @@ def get(connection: Connection, entity: str, incident_id: str) -> Incident:
 def load(connection: Connection, keys: Collection[tuple[str, str]]) -> list[Incident]:
     """Those that exist. Each key is an entity and an incident's id."""
     ids = [incident for _, incident in keys]
-    queries = (_INCIDENTS.where(incidents.c.id.in_(part)) for part in bulk.in_parts(ids))
-    found = (Incident(*row) for query in queries for row in connection.execute(query).all())
+    parts = (connection.execute(_BY_ID, {"ids": part}).all() for part in bulk.in_parts(ids))
+    found = (Incident(*row) for rows in parts for row in rows)
     return [incident for incident in found if (incident.entity, incident.id) in keys]
 
 

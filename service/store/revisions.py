@@ -22,6 +22,9 @@ revisions = Table(
     Column("failed", Moment),
 )
 
+_EVERY = select(revisions).order_by("changed", "entity", "kind")
+_STALE = _EVERY.where(revisions.c.fitted < revisions.c.latest)
+
 
 class Revision(Struct, frozen=True):
     entity: str
@@ -52,8 +55,12 @@ def advance(connection: Connection, keys: Collection[tuple[str, Kind]], now: dat
 
 def every(connection: Connection, **equal: str) -> list[Revision]:
     """Longest unchanged first. Narrow it by `entity` or `kind`."""
-    query = select(revisions).filter_by(**equal).order_by("changed", "entity", "kind")
-    return [Revision(*row) for row in connection.execute(query)]
+    return [Revision(*row) for row in connection.execute(_EVERY.filter_by(**equal))]
+
+
+def stale(connection: Connection) -> list[Revision]:
+    """Longest unchanged first."""
+    return [Revision(*row) for row in connection.execute(_STALE)]
 
 
 def mark_fitted(connection: Connection, revision: Revision) -> None:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import JSON, BigInteger, Column, Connection, Table, Text, select
+from sqlalchemy import JSON, BigInteger, Column, Connection, Table, Text, bindparam, select
 
 from service.store.database import before_commit, notify_after_commit, upsert
 from service.store.schema import metadata
@@ -17,11 +17,13 @@ changes = Table("changes", metadata, Column("count", BigInteger, nullable=False)
 
 STOPPED = "closing stopped"
 
+_VALUE = select(facts.c.value).filter_by(name=bindparam("name"))
+_COUNT = select(changes.c.count)
 _COUNT_CHANGE = changes.update().values(count=changes.c.count + 1)
 
 
 def get(connection: Connection, name: str) -> Any:
-    return connection.scalar(select(facts.c.value).where(facts.c.name == name))
+    return connection.scalar(_VALUE, {"name": name})
 
 
 def put(connection: Connection, name: str, value: Any) -> None:
@@ -41,4 +43,4 @@ def announce(connection: Connection) -> None:
 
 
 def announcements(connection: Connection) -> int:
-    return int(connection.execute(select(changes.c.count)).scalar_one())
+    return int(connection.execute(_COUNT).scalar_one())

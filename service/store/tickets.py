@@ -1,16 +1,16 @@
 """Tickets: what one destination has been told, or is yet to be told, about one matter."""
 
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any, Literal, NamedTuple
 
+import numpy as np
 import sqlalchemy as sql
 from sqlalchemy import Column, Connection, Table, select
 
-from service.store import bulk, destinations
-from service.store.database import upsert
-from service.store.destinations import Destination, destination_column
+from service.store import bulk
+from service.store.destinations import Destination, destination_column, destinations
 from service.store.errors import NotFoundError
 from service.store.outbox import outbox
 from service.store.schema import AnyText, Moment, entity_column, metadata
@@ -55,7 +55,36 @@ subjects = Table(
     Column("is_incident", sql.Boolean, nullable=False),
     Column("version", sql.BigInteger),
     Column("alerts", sql.BigInteger, nullable=False),
-    Column("signals", sql.JSON, nullable=False),
+    Column("signals", sql.LargeBinary, nullable=False),
+)
+
+
+SIGNAL = np.dtype([("case", "<u8"), ("urgency", "<f8")])
+"""A subject's `signals` are rows of this. A change to it needs a migration."""
+
+_SUBJECTS = select(subjects).filter_by(ticket=sql.bindparam("id")).order_by(subjects.c.subject)
+_SHOWN = bulk.replacing(subjects, "is_incident")
+_UPDATE = tickets.update().where(tickets.c.id == sql.bindparam("which"))
+_OWN = select(tickets).filter_by(destination=sql.bindparam("destination"))
+_DUE = _OWN.where(tickets.c.due <= sql.bindparam("moment")).order_by("due", "id")
+_UNSENT = _OWN.filter_by(sent=None).order_by("created", "id")
+_SENT_SINCE = _OWN.where(tickets.c.sent > sql.bindparam("moment"))
+_CREATED_SINCE = _OWN.where(tickets.c.created > sql.bindparam("moment")).order_by("created")
+_WITH_SUBJECTS = (
+    select(subjects.c.subject, subjects.c.ticket, subjects.c.version)
+    .join(tickets)
+    .where(tickets.c.destination == sql.bindparam("destination"))
+    .where(subjects.c.subject.in_(sql.bindparam("ids", expanding=True, type_=sql.Text)))
+    .order_by(tickets.c.created)
+)
+_BY_ID = select(tickets).where(tickets.c.id.in_(sql.bindparam("ids", expanding=True)))
+_ITS = sql.exists().where(tickets.c.destination == destinations.c.id)
+_WITH_WORK = select(destinations).where(
+    destinations.c.next_turn <= sql.bindparam("now"),
+    sql.exists().where(outbox.c.destination == destinations.c.id)
+    | _ITS.where(tickets.c.due <= sql.bindparam("now"))
+    | (destinations.c.polled <= sql.bindparam("polled_before"))
+    & _ITS.where(tickets.c.checked.is_not(None)),
 )
 
 
@@ -67,7 +96,7 @@ class TicketSubject(NamedTuple):
     is_incident: bool
     version: int | None
     alerts: int
-    signals: dict[str, float]
+    signals: bytes
     """These three are as the ticket last showed them. Until it has, the version is None."""
 
 
@@ -121,12 +150,12 @@ class Ticket:
 
 def add(connection: Connection, new: Collection[Ticket]) -> None:
     if new:
-        connection.execute(tickets.insert(), list(map(asdict, new)))
+        connection.execute(tickets.insert(), list(map(vars, new)))
 
 
 def update(connection: Connection, ids: Iterable[str], **columns: Any) -> None:
-    for part in bulk.in_parts(list(ids)):
-        connection.execute(tickets.update().where(tickets.c.id.in_(part)).values(**columns))
+    if rows := [{"which": ticket_id, **columns} for ticket_id in ids]:
+        connection.execute(_UPDATE, rows)
 
 
 def get(connection: Connection, entity: str, ticket_id: str) -> Ticket:
@@ -147,25 +176,25 @@ def latest(
 
 
 def due(connection: Connection, destination: str, now: datetime) -> list[Ticket]:
-    return _find(connection, _own(destination).where(tickets.c.due <= now).order_by("due", "id"))
+    return _find(connection, _DUE, destination=destination, moment=now)
 
 
 def unsent(connection: Connection, destination: str) -> list[Ticket]:
-    return _find(connection, _own(destination).filter_by(sent=None).order_by("created", "id"))
+    return _find(connection, _UNSENT, destination=destination)
 
 
 def sent_since(connection: Connection, destination: str, since: datetime) -> list[Ticket]:
-    return _find(connection, _own(destination).where(tickets.c.sent > since))
+    return _find(connection, _SENT_SINCE, destination=destination, moment=since)
 
 
 def created_since(connection: Connection, destination: str, since: datetime) -> list[Ticket]:
-    return _find(connection, _own(destination).where(tickets.c.created > since).order_by("created"))
+    return _find(connection, _CREATED_SINCE, destination=destination, moment=since)
 
 
 def watched(connection: Connection, destination: str, limit: int) -> list[Ticket]:
     """Those to ask the ticket system about, the longest unasked first."""
-    query = _own(destination).where(tickets.c.checked.is_not(None))
-    return _find(connection, query.order_by("checked", "id").limit(limit))
+    query = _OWN.where(tickets.c.checked.is_not(None)).order_by("checked", "id").limit(limit)
+    return _find(connection, query, destination=destination)
 
 
 def waiting(connection: Connection) -> dict[str, int]:
@@ -178,28 +207,19 @@ def of_subjects(
     connection: Connection, destination: str, ids: Iterable[str]
 ) -> dict[str, tuple[Ticket, int | None]]:
     """The latest ticket of each incident or case, and the version of it that this has shown."""
-    query = _own(destination).join(subjects).order_by(tickets.c.created)
-    query = query.add_columns(subjects.c.subject, subjects.c.version)
-    return {
-        subject: (Ticket(*ticket), version)
-        for part in bulk.in_parts(list(ids))
-        for *ticket, subject, version in connection.execute(
-            query.where(subjects.c.subject.in_(part))
-        )
-    }
+    asked = ({"destination": destination, "ids": part} for part in bulk.in_parts(list(ids)))
+    rows = [row for some in asked for row in connection.execute(_WITH_SUBJECTS, some).all()]
+    held = bulk.in_parts(list({ticket_id for _, ticket_id, _ in rows}))
+    found = {ticket.id: ticket for part in held for ticket in _find(connection, _BY_ID, ids=part)}
+    return {subject: (found[ticket_id], version) for subject, ticket_id, version in rows}
 
 
 def subjects_of(connection: Connection, ticket_id: str) -> list[TicketSubject]:
-    query = select(subjects).filter_by(ticket=ticket_id).order_by(subjects.c.subject)
-    return [TicketSubject(*row) for row in connection.execute(query)]
+    return list(map(TicketSubject._make, connection.execute(_SUBJECTS, {"id": ticket_id}).all()))
 
 
-def save_subjects(connection: Connection, changed: Iterable[TicketSubject]) -> None:
-    insert = upsert(connection, subjects)
-    shown = {name: insert.excluded[name] for name in ("version", "alerts", "signals")}
-    if rows := [subject._asdict() for subject in changed]:
-        keys = subjects.primary_key
-        connection.execute(insert.on_conflict_do_update(index_elements=keys, set_=shown), rows)
+def save_subjects(connection: Connection, changed: Sequence[TicketSubject]) -> None:
+    bulk.put(connection, subjects, list(map(tuple, changed)), _SHOWN)
 
 
 def merge(connection: Connection, ids: Iterable[str], into: str) -> None:
@@ -213,25 +233,17 @@ def merge(connection: Connection, ids: Iterable[str], into: str) -> None:
 def destinations_with_work(
     connection: Connection, now: datetime, polled_before: datetime
 ) -> list[Destination]:
-    own = destinations.destinations.c
-    its = sql.exists().where(tickets.c.destination == own.id)
-    work = (
-        sql.exists().where(outbox.c.destination == own.id)
-        | its.where(tickets.c.due <= now)
-        | ((own.polled <= polled_before) & its.where(tickets.c.checked.is_not(None)))
-    )
-    return destinations.every(connection, own.next_turn <= now, work)
+    found = connection.execute(_WITH_WORK, {"now": now, "polled_before": polled_before})
+    return [Destination(*row) for row in found]
 
 
 def prune(connection: Connection, entity: str, before: datetime) -> None:
     connection.execute(tickets.delete().filter_by(entity=entity).where(tickets.c.touched < before))
-    own = select(destinations.destinations.c.id).filter_by(entity=entity)
+    own = select(destinations.c.id).filter_by(entity=entity)
     connection.execute(outbox.delete().where(outbox.c.destination.in_(own), outbox.c.at < before))
 
 
-def _own(destination: str) -> sql.Select[*tuple[Any, ...]]:
-    return select(tickets).filter_by(destination=destination)
-
-
-def _find(connection: Connection, query: sql.Select[*tuple[Any, ...]]) -> list[Ticket]:
-    return [Ticket(*row) for row in connection.execute(query)]
+def _find(
+    connection: Connection, query: sql.Select[*tuple[Any, ...]], **parameters: Any
+) -> list[Ticket]:
+    return [Ticket(*row) for row in connection.execute(query, parameters).all()]

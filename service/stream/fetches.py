@@ -120,7 +120,7 @@ def _records(data: bytes, batches: Iterable[_Batch]) -> Iterator[Records]:
             continue
         for batch in group:
             if batch.damaged:
-                raise CorruptRecordException(f"the batch at {batch.span.base_offset} is damaged")
+                raise CorruptRecordException(f"Invalid CRC or size at {batch.span.base_offset}")
             own = data[batch.span.start : batch.span.end]
             if batch.old:
                 yield _of_old_format(own)
@@ -131,5 +131,5 @@ def _records(data: bytes, batches: Iterable[_Batch]) -> Iterator[Records]:
 def _of_old_format(data: bytes) -> Records:
     batch = MemoryRecords(data).next_batch()
     if not batch.validate_crc():
-        raise CorruptRecordException("a batch is damaged")
+        raise CorruptRecordException("Invalid CRC")
     return Records.of([KafkaRecord(r.offset, r.timestamp or 0, r.value or b"", ()) for r in batch])

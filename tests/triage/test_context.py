@@ -1,7 +1,6 @@
 """Bursts, new rules and incidents, as the engine finds them with no model and no labels."""
 
 import random
-import zlib
 from datetime import datetime
 from itertools import pairwise
 
@@ -14,7 +13,7 @@ from tests.fleet import KEY, NOW
 from tests.flows import flows
 from tests.noise import DAY, HOUR, MINUTE, alert, series
 from triage.context import table
-from triage.context.entity import EntityContext, events_from_bytes, events_to_bytes, zstd
+from triage.context.entity import EntityContext, events_from_bytes, events_to_bytes
 from triage.context.events import events_of
 from triage.context.findings import LocalContext
 from triage.context.rows import USUAL
@@ -193,8 +192,6 @@ def test_times_are_read_as_the_calendar_has_them():
     expected = [datetime.fromisoformat(each.time).timestamp() for each in alerts]
     assert events["time"].tolist() == [*expected, int(NOW.timestamp())]
     assert (events_from_bytes(events_to_bytes(events)) == events).all()
-    as_before = zlib.compress(zstd.decompress(events_to_bytes(events)))
-    assert (events_from_bytes(as_before) == events).all()
 
 
 def a_million_sources():

@@ -1,7 +1,6 @@
 """One entity's context, and its stored form."""
 
 import sys
-import zlib
 from collections.abc import Callable, Collection
 from typing import Any
 
@@ -22,7 +21,6 @@ else:
 
 FORMAT = 1
 
-_ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 _QUICKLY: dict[int, int] = {
     zstd.CompressionParameter.compression_level: 1,
     zstd.CompressionParameter.checksum_flag: 1,
@@ -112,11 +110,9 @@ def _packed(note: _ContextNote, **tables: Rows) -> bytes:
 
 
 def _unpacked(blob: bytes, **row_types: np.dtype[Any]) -> tuple[_ContextNote, list[Rows]]:
-    # Journals that were written with zlib stay until their entity's next snapshot.
-    decompress = zstd.decompress if blob.startswith(_ZSTD_MAGIC) else zlib.decompress
     try:
-        note, groups = unpack(decompress(blob), _ContextNote)
-    except (zlib.error, zstd.ZstdError) as error:
+        note, groups = unpack(zstd.decompress(blob), _ContextNote)
+    except zstd.ZstdError as error:
         raise ValueError(f"it is damaged: {error}") from error
     if note.format != FORMAT:
         raise ValueError(f"it has format {note.format}; this release reads {FORMAT}")

@@ -69,7 +69,7 @@ def _tickets() -> None:
         "ticket_subjects",
         Column("ticket", Text, sql.ForeignKey("tickets.id", ondelete="CASCADE"), primary_key=True),
         Column("subject", Text, primary_key=True, index=True),
-        *_required(is_incident=Boolean, alerts=BigInteger, signals=JSON),
+        *_required(is_incident=Boolean, alerts=BigInteger, signals=LargeBinary),
         *_optional(version=BigInteger),
     )
 
