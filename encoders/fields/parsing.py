@@ -31,6 +31,7 @@ from encoders.fields.tree import (
     DECODED,
     HEADER,
     METHOD,
+    MOST_BYTES,
     MOST_NODES,
     MOVED,
     NODE,
@@ -59,7 +60,9 @@ _COOKIE = literal(b"cookie:")
 @kernel
 def parse(content: Bytes, sections: Ints, alerts: int) -> tuple[Bytes, Nodes, Ints, Bools]:
     """The tree's bytes and nodes, each alert's span of nodes, and which alerts exceed a limit."""
-    data = np.empty((1 + ROOM_TO_UNPACK) * len(content) + BLOCK, np.uint8)
+    if len(content) > MOST_BYTES:
+        raise MemoryError("a batch has over 2 GiB of content")
+    data = np.empty(min((1 + ROOM_TO_UNPACK) * len(content), MOST_BYTES) + BLOCK, np.uint8)
     for at in range(len(content)):
         data[at] = content[at]
     nodes, cursors = np.empty(2 * MOST_NODES + len(content) // 16, NODE), np.zeros(1, CURSOR)
@@ -72,12 +75,13 @@ def parse(content: Bytes, sections: Ints, alerts: int) -> tuple[Bytes, Nodes, In
             size += sections[last, messages.END] - sections[last, messages.START]
             last += 1
         cursor["most_nodes"] = cursor["nodes"] + MOST_NODES
-        cursor["most_bytes"], cursor["exceeded"] = cursor["bytes"] + ROOM_TO_UNPACK * size, False
+        cursor["most_bytes"] = min(cursor["bytes"] + ROOM_TO_UNPACK * size, MOST_BYTES)
+        cursor["exceeded"] = False
         if cursor["most_nodes"] >= len(nodes):
             nodes = np.concatenate((nodes, nodes))
         _parse_alert(Tree(data, nodes, cursors), sections[first:last])
         bounds[alert + 1], exceeded[alert] = cursor["nodes"], cursor["exceeded"]
-    return data, nodes[: bounds[-1]], bounds, exceeded
+    return data[: cursor["bytes"] + BLOCK], nodes[: bounds[-1]], bounds, exceeded
 
 
 @bare

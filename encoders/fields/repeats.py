@@ -8,6 +8,7 @@ from encoders.siphash import combine
 
 _U = np.uint64
 _MOST_SLOTS = 1 << 14
+_HELD, _START = 8, 6
 
 
 @kernel
@@ -23,36 +24,36 @@ def find_repeats(data: Bytes, starts: Ints, ends: Ints, tags: Hashes) -> tuple[I
         size *= 2
     slots, count = np.full(size, -1, np.int32), 0
     firsts, numbers = np.empty(len(starts), np.int64), np.empty(len(starts), np.int64)
-    hashes = np.empty(len(starts), np.uint64)
+    # All that is compared of a slot's span lies together, since that span may be long out of cache.
+    held = np.empty((size, _HELD), np.uint64)
     for span in range(len(starts)):
-        start, length = starts[span], ends[span] - starts[span]
-        hashed = combine(tags[span], _hash(data, start, length))
+        start, length, tag = starts[span], ends[span] - starts[span], tags[span]
+        first, second, last = _ends(data, start, length)
+        hashed = combine(combine(combine(combine(tag, _U(length)), first), second), last)
+        for at in range(start + 16, start + length - 8, 8):
+            hashed = combine(hashed, word_at(data, at))
         slot = hashed >> _U(40) & _U(size - 1)
-        number = slots[slot]
-        if number >= 0 and hashes[number] == hashed:
-            first = firsts[number]
-            alike = tags[first] == tags[span] and ends[first] - starts[first] == length
-            if alike and _equal(data, starts[first], start, length):
+        number, own = slots[slot], (hashed, tag, _U(length), first, second, last)
+        if number >= 0:
+            differences = _U(0)
+            for column in range(len(own)):
+                differences |= held[slot, column] ^ own[column]
+            if not differences and _middles_equal(
+                data, np.int64(held[slot, _START]), start, length
+            ):
                 numbers[span] = number
                 continue
-        slots[slot], numbers[span], firsts[count], hashes[count] = count, count, span, hashed
+        for column in range(len(own)):
+            held[slot, column] = own[column]
+        held[slot, _START] = start
+        slots[slot], numbers[span], firsts[count] = count, count, span
         count += 1
     return firsts[:count], numbers
 
 
 @inlined
-def _hash(data: Bytes, start: int, length: int) -> np.uint64:
-    first, second, last = _ends(data, start, length)
-    hashed = combine(combine(combine(_U(length), first), second), last)
-    for at in range(start + 16, start + length - 8, 8):
-        hashed = combine(hashed, word_at(data, at))
-    return hashed
-
-
-@inlined
-def _equal(data: Bytes, one: int, other: int, length: int) -> bool:
-    ours, theirs = _ends(data, one, length), _ends(data, other, length)
-    differences = ours[0] ^ theirs[0] | ours[1] ^ theirs[1] | ours[2] ^ theirs[2]
+def _middles_equal(data: Bytes, one: int, other: int, length: int) -> bool:
+    differences = _U(0)
     for step in range(16, length - 8, 8):
         differences |= word_at(data, one + step) ^ word_at(data, other + step)
     return bool(differences == 0)

@@ -10,6 +10,9 @@ from encoders.kernel import Bytes, inlined
 MOST_NODES = 4096
 """In one alert. An alert with more is partial."""
 
+MOST_BYTES = (1 << 31) - (1 << 10)
+"""In one batch, since nodes hold places in 32 bits: several passes wait for them from memory."""
+
 PLACES = ("method", "path", "query", "header", "cookie", "body", "text")
 METHOD, PATH, QUERY, HEADER, COOKIE, BODY, TEXT = range(len(PLACES))
 
@@ -26,13 +29,8 @@ PLUS_SIGN, ESCAPED_PERCENT = 16, 32
 
 NODE = np.dtype(
     [
-        ("start", np.int64),
-        ("end", np.int64),
-        ("name_start", np.int64),
-        ("name_end", np.int64),
-        ("source_start", np.int64),
-        ("source_end", np.int64),
-        ("parent", np.int64),
+        *((name, np.int32) for name in ("start", "end", "name_start", "name_end")),
+        *((name, np.int32) for name in ("source_start", "source_end", "parent")),
         ("place", np.uint8),
         ("flags", np.uint8),
         ("depth", np.uint8),

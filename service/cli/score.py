@@ -13,7 +13,8 @@ from alerts.entity import check_entity, loosely
 from alerts.errors import TriageError
 from service.cli import inputs
 from service.cli.output import remark
-from service.cli.session import keep_freed_memory, opened, sparing_the_collector
+from service.cli.session import opened
+from service.runtime.process import keep_freed_memory, sparing_the_collector
 
 if TYPE_CHECKING:
     from alerts.reading import Reader

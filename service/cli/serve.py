@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from service.cli.session import opened, prepare_for_threads, sparing_the_collector
+from service.cli.session import opened
+from service.runtime.process import prepare_for_threads, sparing_the_collector
 
 if TYPE_CHECKING:
     from service.access.first_admin import FirstAdmin

@@ -8,7 +8,8 @@ from typing import Annotated
 import typer
 
 from alerts.errors import TriageError
-from service.cli.session import opened, prepare_for_threads, sparing_the_collector
+from service.cli.session import opened
+from service.runtime.process import prepare_for_threads, sparing_the_collector
 
 
 def worker(

@@ -45,7 +45,9 @@ class Consumer(ConsumerRebalanceListener):  # type: ignore[misc]
             heartbeat_interval_ms=int(settings.kafka_session_seconds * 100),
             rebalance_timeout_ms=(DEADLINE_SECONDS + 10) * 1000,
             metadata_max_age_ms=2000,
-            # A fetch takes about 1 MiB a partition, so a flood leaves room for the others.
+            # An entity's tables must come from memory for each batch that holds it, so take much of
+            # one partition. But a flood must leave room for the others.
+            max_partition_fetch_bytes=3 << 20,
             fetch_max_bytes=4 << 20,
         )
         self.positions: dict[TopicPartition, int] = {}

@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AsyncExitStack, suppress
+from contextlib import AsyncExitStack
 from dataclasses import dataclass
 
 import structlog
@@ -68,9 +68,6 @@ class GroupSession:
         self._failure: Exception | None = None
 
     async def run(self, stopping: Callable[[], bool]) -> None:
-        # If the engine fails, the partitions that need it are held, and say why.
-        with suppress(Exception):
-            self._processor.warm_up(self._context.now())
         async with AsyncExitStack() as stack:
             stack.enter_context(self._scorer)
             for stop in (self._lookups.close, self._producer.stop, self._consumer.stop):

@@ -4,6 +4,7 @@ import asyncio
 import threading
 import time
 from asyncio import CancelledError
+from contextlib import suppress
 from typing import Self
 
 import structlog
@@ -11,10 +12,12 @@ from aiokafka.errors import KafkaError
 
 from alerts.errors import TriageError
 from service.results.metrics import Metrics
+from service.runtime import process
 from service.runtime.context import Context
 from service.runtime.kafka.login import client_options
 from service.runtime.live import Live
 from service.stream.checkpoint import is_first_start
+from service.stream.scoring import BatchProcessor
 from service.stream.session import STALL_SECONDS, GroupSession, WorkerStatus
 
 _RETRY_SECONDS = 2
@@ -59,6 +62,10 @@ class Worker:
         return self._status.warning
 
     def _run(self) -> None:
+        # If the engine fails, the partitions that need it are held, and say why.
+        with suppress(Exception):
+            BatchProcessor(self._context.settings, self._live).warm_up(self._context.now())
+        process.settle()
         while not self._stopping.is_set():
             try:
                 # A new loop each time, so that no task of a failed client lives on.

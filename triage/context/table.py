@@ -11,6 +11,8 @@ Rows = NDArray[Any]
 """A structured array."""
 
 MAX_SLOTS = 1 << 16
+_FIRST_GROWTH = 1024
+"""In slots. Each growth costs as much as a hundred alerts, however small the table."""
 _FEWEST_EXPIRED = 512
 _RECENT = 64
 _ROWS_PER_ALERT = 6
@@ -57,7 +59,7 @@ class Table(NamedTuple):
             expired = old if old >= _FEWEST_EXPIRED else 0
         gone = max(expired, len(rows) - MAX_SLOTS // 4)
         size = min(MAX_SLOTS, 1 << (3 * (len(rows) - gone + _ROWS_PER_ALERT)).bit_length())
-        return Table.of(rows[gone:], size), rows[:expired], rows[expired:gone]
+        return Table.of(rows[gone:], max(size, _FIRST_GROWTH)), rows[:expired], rows[expired:gone]
 
 
 def _in_order_written(rows: Rows) -> Ints:
