@@ -9,6 +9,7 @@ from encoders.siphash import combine
 _U = np.uint64
 _MOST_SLOTS = 1 << 14
 _HELD, _START = 8, 6
+"""A cache line of words is held of each slot's span. This one of them is where it starts."""
 
 
 @kernel
@@ -38,9 +39,8 @@ def find_repeats(data: Bytes, starts: Ints, ends: Ints, tags: Hashes) -> tuple[I
             differences = _U(0)
             for column in range(len(own)):
                 differences |= held[slot, column] ^ own[column]
-            if not differences and _middles_equal(
-                data, np.int64(held[slot, _START]), start, length
-            ):
+            other = int(np.int64(held[slot, _START]))
+            if not differences and _middles_equal(data, other, start, length):
                 numbers[span] = number
                 continue
         for column in range(len(own)):

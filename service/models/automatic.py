@@ -110,7 +110,7 @@ def train_and_check(context: Context, attempt: Attempt, asker: str | None = None
     try:
         entry = train.train(context, kind, source="train" if asker else publish.AUTOMATIC)
         with context.database.read() as connection:
-            live = _live_status(connection, kind)
+            live = _live_status(connection, bundles.live(connection).get(kind))
         if live == "foreign" and not asker:
             raise publish.RefusedError("a model from elsewhere went live meanwhile")
         publish.promote(context, entry.id, asker or _ACTOR, force=live == "unusable")

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from aiokafka.errors import CorruptRecordException
 from aiokafka.record.memory_records import MemoryRecords
-from aiokafka.record.util import calc_crc32c
+from google_crc32c import value as crc32c
 
 from service.stream.compression import inflated_records
 from service.stream.records import OFFSET, KafkaRecord, Records, Span
@@ -92,7 +92,7 @@ def _batches(data: bytes) -> Iterator[_Batch]:
             stamped = bool(attributes & _STAMPED_BY_BROKER)
             time = last_time if stamped else first_time
             span = Span(at + HEADER.size, end, count, base, time, stamped)
-            damaged = checksum != calc_crc32c(view[at + CHECKED_FROM : end])
+            damaged = checksum != crc32c(view[at + CHECKED_FROM : end])
             yield _Batch(span, base + last + 1, attributes, producer, False, damaged)
         at = end
 

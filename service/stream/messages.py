@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from zlib import crc32
 
 import numpy as np
-from aiokafka.record.util import calc_crc32c
+from google_crc32c import value as crc32c
 
 from encoders.kernel import Bytes, Ints, inlined, kernel
 from encoders.text import Text
@@ -84,7 +84,7 @@ class PackedBatch:
         front = (0, len(data) - SIZE_END, -1, MAGIC)
         checked = (0, count - 1, time, time, *self._producer, count)
         HEADER.pack_into(data, 0, *front, 0, *checked)
-        HEADER.pack_into(data, 0, *front, calc_crc32c(data[CHECKED_FROM:]), *checked)
+        HEADER.pack_into(data, 0, *front, crc32c(data[CHECKED_FROM:]), *checked)
         return bytes(data)
 
     _build = to_bytes

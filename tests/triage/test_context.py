@@ -207,7 +207,7 @@ def test_a_million_sources_fit_and_hide_no_burst():
     events["source"][::1000] = events["source"][0]
     assert not context.judge(events, usual, ()).any()
     assert np.flatnonzero(events["trigger"]).tolist() == list(range(20_000, 10**6, 1000))
-    assert sum(own.slots.nbytes for own in context.tables[:-1]) < 8 << 20
+    assert sum(own.slots.nbytes + own.room.nbytes for own in context.tables[:-1]) < 5 << 20
 
 
 def test_when_incidents_crowd_each_other_out_all_stays_open():

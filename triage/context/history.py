@@ -62,5 +62,5 @@ class History:
         return 0, 0
 
     def sent(self, sender: int) -> int:
-        slots = self._sources.slots
-        return int(slots["count"][slots["sender"] == sender].sum())
+        rows = self._sources.rows
+        return int(rows["count"][rows["sender"] == sender].sum())

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from encoders.kernel import Ints, bare
+from encoders.kernel import Ints, bare, inlined
 
 Rows = NDArray[Any]
 """A structured array."""
@@ -17,33 +17,41 @@ _FEWEST_EXPIRED = 512
 _RECENT = 64
 _ROWS_PER_ALERT = 6
 """No alert adds more than this to one table."""
+_ROW_BITS = 24
+_ROW = (1 << _ROW_BITS) - 1
 
 
 def row_type(**columns: type) -> np.dtype[Any]:
-    """`key` is 0 in a free slot. `touched` numbers the alert that last wrote the row."""
+    """`key` is 0 in an empty row. `touched` numbers the alert that last wrote the row."""
     common = {"key": np.uint64, "touched": np.int64, "time": np.int64}
     return np.dtype(list((common | columns).items()), align=True)
 
 
 class Table(NamedTuple):
-    slots: Rows
+    """Half its slots or more are free, so they are small, and the rows lie apart, side by side."""
+
+    slots: NDArray[np.uint32]
+    """Each is 0, or the number of a row below the lowest bits of its key."""
+    room: Rows
+    """An empty row, then the rows in the order in which they were made, then more empty ones."""
     used: Ints
     """One number, in an array so that a kernel can change it."""
 
     @classmethod
     def of(cls, rows: Rows, size: int | None = None) -> "Table":
         size = size or 1 << (2 * (len(rows) + _ROWS_PER_ALERT)).bit_length()
-        table = cls(np.zeros(size, rows.dtype), np.zeros(1, np.int64))
+        room = np.zeros(1 + size // 2, rows.dtype)
+        table = cls(np.zeros(size, np.uint32), room, np.array([len(rows)]))
         if len(rows):
-            places = np.empty(len(rows), np.int64)
-            _place_all(table, rows["key"].copy(), places)
-            table.slots.put(places, rows)
+            # As bytes, since numpy would copy them field by field.
+            table.rows.view(np.uint8)[:] = np.ascontiguousarray(rows).view(np.uint8)
+            _place_all(table)
         return table
 
     @property
     def rows(self) -> Rows:
-        rows: Rows = self.slots.compress(self.slots["key"] != 0)
-        return rows
+        """A view, which changes with the table."""
+        return self.room[1 : 1 + self.used[0]]
 
     def with_room(self, seconds: int) -> tuple["Table", Rows, Rows]:
         """A table with room, then the rows that expired, then those that were crowded out.
@@ -80,35 +88,44 @@ def is_full(table: Table) -> bool:
 
 
 @bare
-def find(table: Table, key: np.uint64) -> int:
-    """The key's slot, or the free one that it would take."""
-    slots, last = table.slots, len(table.slots) - 1
-    at = int(np.int64(key >> np.uint64(20))) & last
-    while slots[at]["key"] != key and slots[at]["key"] != 0:
-        at = (at + 1) & last
-    return at
-
-
-@bare
 def read(table: Table, key: np.uint64) -> Any:
     """The key's row. It is all zeros if there is none."""
-    return table.slots[find(table, key)]
+    return table.room[table.slots[_find(table, key)] & _ROW]
 
 
 @bare
 def write(table: Table, key: np.uint64, time: int, touched: int) -> Any:
     """The key's row, which is made if need be. Its time becomes the latest that it was given."""
-    row = table.slots[find(table, key)]
-    if row["key"] == 0:
+    at = _find(table, key)
+    if not table.slots[at]:
         table.used[0] += 1
-        row["key"], row["time"] = key, time
+        table.slots[at] = _tag(key) | table.used[0]
+        table.room[table.used[0]]["key"], table.room[table.used[0]]["time"] = key, time
+    row = table.room[table.slots[at] & _ROW]
     row["time"], row["touched"] = max(row["time"], time), touched
     return row
 
 
+@inlined
+def _find(table: Table, key: np.uint64) -> int:
+    """The key's slot, or the free one that it would take."""
+    slots, last = table.slots, len(table.slots) - 1
+    at = int(np.int64(key >> np.uint64(20))) & last
+    while slots[at]:
+        if slots[at] & ~_ROW == _tag(key) and table.room[slots[at] & _ROW]["key"] == key:
+            break
+        at = (at + 1) & last
+    return at
+
+
+@inlined
+def _tag(key: np.uint64) -> int:
+    """It spares most looks at another key's row, each of which would wait for memory."""
+    return int(np.int64(key & np.uint64(255))) << _ROW_BITS
+
+
 @bare
-def _place_all(table: Table, keys: NDArray[np.uint64], places: Ints) -> None:
-    for i in range(len(keys)):
-        places[i] = find(table, keys[i])
-        table.slots[places[i]]["key"] = keys[i]
-    table.used[0] = len(keys)
+def _place_all(table: Table) -> None:
+    for number in range(1, 1 + table.used[0]):
+        key = table.room[number]["key"]
+        table.slots[_find(table, key)] = _tag(key) | number
