@@ -35,6 +35,8 @@ RULES = 150
 
 _BEGAN = datetime.now(UTC).replace(hour=0, minute=0, second=0, microsecond=0) - timedelta(days=2)
 _BETWEEN_ALERTS = timedelta(milliseconds=100)
+_ATTACKS = 0.02
+_AS_WHITE_SPACE = bytes.maketrans(b"01", b"\r\n")
 _TARGET = re.compile(rb"[^?\n]*").match
 
 
@@ -48,6 +50,23 @@ def as_eve(natives: Sequence[Record], copies: int, names: Sequence[str] = ()) ->
         entity = names[number % len(names)] if names else native["entity"]
         event = _event(native, entity, number, _BEGAN, b" %d" % number)
         alerts[entity].append(_line(event))
+    return alerts
+
+
+def as_noise(natives: Sequence[Record], count: int) -> Alerts:
+    """About `count` alerts, of which 2% are attacks, from sources of their own.
+
+    `as_eve`'s suffix makes most benign requests look like attacks. This one is white space.
+    """
+    benign = sum(native["label"] == "benign" for native in natives)
+    share, draw = benign / (len(natives) - benign) * _ATTACKS / (1 - _ATTACKS), random.Random(0)
+    alerts = defaultdict(list)
+    for number, native in enumerate([*natives] * round(count * (1 - _ATTACKS) / benign)):
+        if (is_benign := native["label"] == "benign") or draw.random() < share:
+            suffix = f"{number // len(natives):b}".encode().translate(_AS_WHITE_SPACE)
+            event = _event(native, native["entity"], number, _BEGAN, suffix)
+            own = {} if is_benign else {"src_ip": f"203.0.113.{number % 251}"}
+            alerts[native["entity"]].append(_line(event | own))
     return alerts
 
 

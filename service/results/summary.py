@@ -12,6 +12,7 @@ from encoders.kernel import Ints
 from service.results.traces import traces
 from service.store.coverage import CoverageKey
 from service.store.reports import RuleVerdict
+from triage.assessment import rows_by_owner
 from triage.cases.batch import CaseBatch
 from triage.verdicts import Verdicts
 
@@ -69,8 +70,8 @@ class ScoredSummary:
         for drawn, chosen in ((False, closed), (True, audited)):
             if len(rows := np.flatnonzero(chosen)):
                 packed, (entities, owners) = traces(alerts, rows), alerts.entity.take(rows)
-                for owner, entity in enumerate(entities):
-                    self.closed[entity, drawn] += packed[owners == owner].tobytes()
+                for entity, own in zip(entities, rows_by_owner(owners), strict=True):
+                    self.closed[entity, drawn] += packed.take(own, 0).tobytes()
 
     def without(self, gone: Collection[str]) -> "ScoredSummary":
         """An entity's rules go when it does, so their hits need no sorting out. Nor do `cases`,

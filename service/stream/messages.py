@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from zlib import crc32
 
 import numpy as np
 from google_crc32c import value as crc32c
 
+from encoders.digests import crc32
 from encoders.kernel import Bytes, Ints, inlined, kernel
 from encoders.text import Text
 from service.stream.fetches import CHECKED_FROM, HEADER, MAGIC, SIZE_END
@@ -50,7 +50,7 @@ class Messages:
         """By the CRC-32 of the key, as librdkafka does. aiokafka's murmur2 is pure Python."""
         if partitions == 1:
             return {0: self}
-        numbers = np.fromiter(map(crc32, self.key_list()), np.int64, len(self)) % partitions
+        numbers = crc32(self.keys.take(self.rows)) % partitions
         return {number: self[numbers == number] for number in np.unique(numbers).tolist()}
 
 

@@ -18,6 +18,7 @@ from encoders.kernel import Ints
 from encoders.text import Text
 from service.config.settings import Settings
 from service.results.summary import ScoredSummary
+from service.results.traces import traces
 from service.runtime.live import Live
 from service.store.errors import UnavailableError
 from service.stream.batch import PartitionBatch, VerdictRows, topic_of
@@ -69,6 +70,7 @@ class BatchProcessor:
         entity = next(iter(self._live.entities), DEFAULT_ENTITY)
         verdicts = self._score_apart([_plain_alert(entity)] * 2, TopicPartition("", 0), now)
         ScoredSummary.of(verdicts.take(np.arange(2)))
+        traces(verdicts.alerts, np.arange(2))
 
     def _alone(
         self, partition: TopicPartition, single: OffsetRange, now: datetime
