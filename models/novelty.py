@@ -50,7 +50,8 @@ class Reference:
     """
 
     def __init__(self, tensors: Tensors) -> None:
-        self.tensors = tensors
+        # The templates are large, and are kept only in the form that kernels read.
+        self._others = {n: own for n, own in tensors.items() if not n.startswith("templates.")}
         sightings, templates = _group(tensors, "sightings"), _group(tensors, "templates")
         self._sightings = Sightings(**sightings) if sightings else None
         self._templates = Templates.from_tensors(**templates) if templates else None
@@ -60,7 +61,12 @@ class Reference:
         """One for each of the model's parts, in order, and last one for their fusion."""
 
     def __bool__(self) -> bool:
-        return bool(self.tensors)
+        return bool(self._others or self._templates)
+
+    @property
+    def tensors(self) -> Tensors:
+        templates = self._templates.to_tensors() if self._templates else {}
+        return self._others | _prefixed("templates", templates)
 
     def check(self, model: Model) -> None:
         """The kernels do not check their indices."""

@@ -97,7 +97,7 @@ class Profile:
                 )
             if note.format > FORMAT:
                 raise ValueError(f"it has format {note.format}; this release reads {FORMAT}")
-            return cls(
+            profile = cls(
                 note.summary,
                 groups["corrections"]["both"],
                 Naming(note.families, **groups["naming"]),
@@ -113,3 +113,5 @@ class Profile:
             )
         except (KeyError, TypeError, ValueError) as error:
             raise TriageError(f"the profile is malformed: {error}") from error
+        vars(profile)["id"] = content_id(blob)  # Or its first verdict would wait for `to_bytes`.
+        return profile

@@ -188,8 +188,10 @@ class Turn:
                 gist = notice.gist(found)
             if gist == ticket.gist:
                 return None
+            priority.give_way()
             parts = matters.parts_of(found, self._linked)
             listed = matters.spelt_out(connection, ticket.entity, found, notice.most_telling(parts))
+        priority.give_way()
         console, now = console_url(self._context.settings), self._context.now()
         composed = notice.compose(ticket, found, parts, listed, console, now)
         return _Dispatch(composed, [matter.as_shown(ticket) for matter in found], gist)

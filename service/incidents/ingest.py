@@ -8,6 +8,7 @@ from sqlalchemy import Connection
 from encoders.columns import Column, distinct_rows
 from encoders.kernel import Ints
 from service.config.cases import CaseSettings
+from service.runtime import priority
 from service.store import cases, incidents, links, occurrences, state
 from service.store.links import IncidentKey
 from service.store.occurrences import HOUR
@@ -31,6 +32,7 @@ class IncidentFiler:
         self._connection, self._now, self._occurrences = connection, now, updates.occurrences
         found = {(own.entity, own.id): own for own in incidents.load(connection, updates.openings)}
         new = {key: opening for key, opening in updates.openings.items() if key not in found}
+        priority.give_way()
         self._versions = {key: incident.version for key, incident in found.items()}
         begun = self._begin(new, limits.cases_per_hour)
         self._opened_at = {key: incident.first_alert for key, incident in begun.items()}
@@ -38,6 +40,7 @@ class IncidentFiler:
         found |= begun
         self._places = {key: place for place, key in enumerate(found)}
         self._table = LinkTable([*found.values()], *links.columns_of(connection, [*found]))
+        priority.give_way()
         self._shares = self._shares_of(updates)
         self.entering = self._table.entering(self._shares)
         """By occurrence: whether its incident had no alert of its case."""
@@ -70,6 +73,7 @@ class IncidentFiler:
                 opened[key[0]].append(self._table.incidents[place])
         for entity, own in opened.items():
             self._gather(entity, own)
+            priority.give_way()
         grown, changed, by_incident = [], set(), {}
         for incident, own_links, awaited in self._table.grown():
             if awaited and incident.status == "decided" and incident.outcome in DISMISSALS:
@@ -81,7 +85,9 @@ class IncidentFiler:
             by_incident[key := (incident.entity, incident.id)] = own_links
             if incident.version != self._versions.get(key):
                 changed.add(incident.entity)
+        priority.give_way()
         incidents.save(self._connection, grown)
+        priority.give_way()
         links.save_columns(self._connection, by_incident)
         return grown, changed
 

@@ -10,11 +10,11 @@ from aiokafka.record.memory_records import MemoryRecords
 
 from service.stream.fetches import FetchedRuns
 
-GATHER_MS = 40
-"""A batch costs some milliseconds however few records it has, so a steady stream is gathered."""
-
+_GATHER_MS, _GATHER_FEW_MS, _IDLE_MS = 40, 70, 500
+"""A batch costs some milliseconds however few records it has, so a steady stream is gathered: for
+as long as leaves time to write each verdict within 100 ms."""
+_FEW_RECORDS = 64
 _GATHERED_BYTES = 1 << 20
-_IDLE_MS = 500
 _IN_RUNS = object()
 """In place of a deserialiser, it tells a `GroupConsumer` from the process's other consumers."""
 
@@ -33,10 +33,14 @@ class GroupConsumer(AIOKafkaConsumer):  # type: ignore[misc]
         spelt = {partition: OffsetAndMetadata(offset, "") for partition, offset in offsets.items()}
         await self._coordinator.commit_offsets(None, spelt)
 
-    def gather(self, on: bool) -> None:
-        """Have the brokers hold the next fetches for `GATHER_MS`, or only until a record comes."""
-        self._fetcher._fetch_min_bytes = _GATHERED_BYTES if on else 1
-        self._fetcher._fetch_max_wait_ms = GATHER_MS if on else _IDLE_MS
+    def gather(self, records: int) -> None:
+        """Have the brokers hold the next fetches, by how many records the last poll had.
+
+        After none, they answer as soon as one comes: a lone alert waits for no others.
+        """
+        gathering = _GATHER_FEW_MS if records < _FEW_RECORDS else _GATHER_MS
+        self._fetcher._fetch_min_bytes = _GATHERED_BYTES if records else 1
+        self._fetcher._fetch_max_wait_ms = gathering if records else _IDLE_MS
 
 
 class _Fetched:

@@ -55,8 +55,7 @@ class Poller:
             async with asyncio.timeout(0.5):
                 await (self._poll_each if now < self._isolate_until else self._poll_all)(poll)
         self._consumer.note_lag()
-        # A lone alert waits for no others.
-        self._client.gather(bool(poll.records))
+        self._client.gather(poll.records)
         return poll.ranges
 
     async def _poll_all(self, poll: _Poll) -> None:
