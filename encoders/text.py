@@ -45,7 +45,7 @@ class Text(NamedTuple):
 
     def take(self, rows: Ints) -> "Text":
         """The first few in their order are not copied."""
-        if len(rows) and rows[0] == 0 and (np.diff(rows) == 1).all():
+        if len(rows) and rows[0] == 0 and rows[-1] == len(rows) - 1 and (np.diff(rows) == 1).all():
             return Text(self.data[: self.offsets[len(rows)]], self.offsets[: len(rows) + 1])
         offsets, data = take_rows(self.offsets, self.data, rows)
         return Text(data, offsets)

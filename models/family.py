@@ -1,10 +1,12 @@
 """Naming an alert's family: by labels where there are any to go on, else by indicators."""
 
+from collections import defaultdict
 from collections.abc import Sequence
+from itertools import count
 
 import numpy as np
-from numpy.typing import NDArray
 
+from encoders.columns import Column
 from encoders.kernel import Ints
 from models.concepts.automaton import Hits
 from models.concepts.indicators import ENOUGH, Indicators
@@ -22,7 +24,8 @@ class Families:
     def __init__(self, seen: Observed) -> None:
         alerts = len(seen.attack)
         self._seen = seen
-        self._own = np.full(alerts, None, object)
+        self._codes: dict[str | None, int] = defaultdict(count(1).__next__, {None: 0})
+        self._own = np.zeros(alerts, np.int64)
         self._concept, self._unlabelled = np.full(alerts, -1), np.zeros(alerts, np.bool_)
         self._strength, self._strangeness = np.zeros((2, alerts), np.float32)
 
@@ -34,13 +37,14 @@ class Families:
         self._concept[rows], self._unlabelled[rows] = concept, weights.unlabelled[concept]
         self._strangeness[rows] = reference.unfamiliarity(seen, rows)
         if naming and naming.families:
-            self._own[rows] = naming.classify(seen.readout.vectors, rows)
+            classes = naming.classify(seen.readout.vectors, rows)
+            self._own[rows] = self._coded(naming.families)[classes]
 
-    def names(self) -> list[str | None]:
+    def names(self) -> Column[str | None]:
         seen, concept, strength = self._seen, self._concept, self._strength
         indicators, projected = seen.indicators, seen.readout.families
-        named = self._own.astype(np.bool_)
-        learnt = np.where(named, self._own, _names(seen.model.concepts, projected))
+        named = self._own > 0
+        learnt = np.where(named, self._own, self._coded(seen.model.concepts)[projected])
         enough = strength >= ENOUGH
         overrules = (
             self._unlabelled
@@ -48,18 +52,14 @@ class Families:
             & (strength >= _TO_OVERRULE * (1 - self._strangeness))
         )
         unopposed = np.append(indicators.added, False)[concept] | (~named & (projected < 0))
-        indicated = _names(indicators.names, concept)
-        chosen: list[str | None] = np.where(
-            overrules | (enough & unopposed), indicated, learnt
-        ).tolist()
-        return chosen
+        indicated = self._coded(indicators.names)[concept]
+        chosen = np.where(overrules | (enough & unopposed), indicated, learnt)
+        return Column.among(list(self._codes), chosen)
+
+    def _coded(self, names: Sequence[str | None]) -> Ints:
+        """The index -1 gives the code of None."""
+        return np.array([*map(self._codes.__getitem__, names), 0])
 
 
-def families_without_model(indicators: Indicators, hits: Hits) -> list[str | None]:
-    chosen: list[str | None] = _names(indicators.names, indicators.best(hits)).tolist()
-    return chosen
-
-
-def _names(names: Sequence[str], indices: Ints) -> NDArray[np.object_]:
-    """The index -1 gives None."""
-    return np.array([*names, None], object)[indices]
+def families_without_model(indicators: Indicators, hits: Hits) -> Column[str | None]:
+    return Column.among([*indicators.names, None], indicators.best(hits))

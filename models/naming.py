@@ -52,17 +52,16 @@ class Naming:
         used = np.flatnonzero(weights.any(axis=1))
         return cls(families, used.astype(np.uint16), weights[used])
 
-    def classify(self, vectors: SplitVectors, rows: Ints) -> NDArray[np.object_]:
-        """Each row's family, or None."""
-        slots, weights, names = self._index
-        return names[_classify(vectors, rows, vectors.turns(rows), slots, weights, len(names))]
+    def classify(self, vectors: SplitVectors, rows: Ints) -> Ints:
+        """Each row's class: a place in `families`."""
+        return _classify(vectors, rows, vectors.turns(rows), *self._index, len(self.families))
 
     @cached_property
-    def _index(self) -> tuple[NDArray[np.uint16], _Weights, NDArray[np.object_]]:
+    def _index(self) -> tuple[NDArray[np.uint16], _Weights]:
         """Each bucket's row of weights; the buckets that have none share a last row of zeros."""
         slots = np.full(BUCKETS, min(len(self.buckets), BUCKETS - 1), np.uint16)
         slots[self.buckets] = np.arange(len(self.buckets))
-        return slots, np.pad(self.weights, ((0, 1), (0, 0))), np.array(self.families, object)
+        return slots, np.pad(self.weights, ((0, 1), (0, 0)))
 
 
 def _fit(vectors: Vectors, numbers: Ints) -> Floats:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from encoders.columns import Column
 from encoders.encoded import Encoded
 from encoders.kernel import Bools, Floats, Hashes, Ints, kernel
 from filters import precedents
@@ -43,7 +44,7 @@ class Scores:
     """A flow that looks benign, but is unlike the labelled ones, or may be a disguised attack."""
     cleared: Bools
     """Analysts have called this very content benign, so however strange, it is not novel."""
-    families: list[str | None]
+    families: Column[str | None]
     window_logits: Floats
     """For each window, its term in the logit of the last entity that holds it."""
     odd_fields: Ints

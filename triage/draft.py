@@ -35,9 +35,7 @@ class Findings:
 
 def draft_of(batch: EncodedBatch, lasting_key: Key, now: datetime) -> Findings:
     scores = batch.scores()
-    families = Column.of(
-        scores.families if scores else families_without_model(batch.indicators, batch.hits)
-    )
+    families = scores.families if scores else families_without_model(batch.indicators, batch.hits)
     assets = find_assets([own.inventory for own in batch.policies], batch.alerts)
     rules = assets.over(_matching_rules(batch, families, now))
     patterns = match_patterns(

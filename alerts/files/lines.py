@@ -1,15 +1,14 @@
 """JSON Lines that stay in the chunk they came in, until somebody asks for one."""
 
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from io import BytesIO
+from itertools import chain, pairwise
 from typing import overload
 
 import numpy as np
 from numpy.typing import NDArray
 
-_OPEN, _CLOSE, _RETURN, _NEWLINE = b"{}\r\n"
-_TILE = 128 << 10
-"""Bytes that are searched at a time, so that the search stays in cache."""
+_OPEN, _CLOSE, _RETURN = b"{}\r"
 
 
 class Lines(Sequence[bytes]):
@@ -38,9 +37,8 @@ class Lines(Sequence[bytes]):
 def whole_lines(data: bytes, longest: int) -> Lines | None:
     """The lines that have ended, if each begins and ends as an object does and none is too long."""
     raw = np.frombuffer(data, np.uint8)
-    tiles = range(0, len(raw), _TILE)
-    ends = [np.flatnonzero(raw[at : at + _TILE] == _NEWLINE) + (at + 1) for at in tiles]
-    offsets = np.concatenate([[0], *ends])
+    offsets = np.fromiter(chain([0], map(len, BytesIO(data))), np.int64).cumsum()
+    offsets = offsets if data.endswith(b"\n") or not data else offsets[:-1]
     if np.diff(offsets, append=len(data)).max() > longest or (raw[offsets[:-1]] != _OPEN).any():
         return None
     last = offsets[1:] - 2

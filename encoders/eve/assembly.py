@@ -45,11 +45,14 @@ def columns_of(
         ids = Text.joined([ids, own_ids]).take(np.arange(len(kept)) + len(kept) * stated)
     alerts = Column([each.alert for each in templates.values], templates.places)
     partial = rows["framing"] == CUT
-    kinds: list[EvidenceKind] = ["request"] * len(kept)
+    kinds: list[EvidenceKind] = ["request"]
+    kind_of = np.zeros(len(kept), np.int64)
     for row in np.flatnonzero(rows["framing"] == UNUSUAL).tolist():
         payload = content.string(row)
         partial[row] = payload_is_cut(payload, rows["stream"].item(row) > 0)
-        kinds[row] = replace(alerts.at(row), content=payload).evidence_kind
+        if (kind := replace(alerts.at(row), content=payload).evidence_kind) not in kinds:
+            kinds.append(kind)
+        kind_of[row] = kinds.index(kind)
     return AlertColumns(
         alerts,
         entity,
@@ -62,7 +65,7 @@ def columns_of(
         src_port,
         dest_port,
         partial | (np.diff(content.offsets) < rows["payload_length"]),
-        Column.of(kinds),
+        Column.among(kinds, kind_of),
     )
 
 

@@ -15,9 +15,9 @@ States = NDArray[np.uint32]
 HitColumns = NDArray[np.uint16]
 
 _UNUSED, _SPACE = 0, 1
-_STRETCHES = 8
+_STRETCHES = 6
 _BLOCK = 32
-_TILE_BYTES = 16 << 10
+_TILE_BYTES = 6 << 10
 
 
 class Hits(NamedTuple):

@@ -21,7 +21,7 @@ def concept(name, *indicators, **rest):
 def families(indicators, *contents, rule_name=None):
     details = Details("native", rule_name=rule_name)
     alerts = [Alert("a", "e", details, "payload", content) for content in contents]
-    return families_without_model(indicators, indicators.find(normalise(contents), alerts))
+    return families_without_model(indicators, indicators.find(normalise(contents), alerts)).rows()
 
 
 @pytest.mark.parametrize(
