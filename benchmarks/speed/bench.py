@@ -52,7 +52,10 @@ def one_core() -> Iterator[None]:
 
 
 def cpu_us(command: Sequence[str | Path], records: Sequence[bytes]) -> float:
-    """For one alert. Start-up is taken off by also running on a few."""
+    """For one alert. Start-up is taken off by also running on a few.
+
+    That varies by tenths of a second, so give it many seconds' worth of records.
+    """
 
     def cpu_seconds(own: Sequence[bytes]) -> float:
         with tempfile.NamedTemporaryFile(suffix=".jsonl") as file:

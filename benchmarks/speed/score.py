@@ -13,11 +13,13 @@ from benchmarks.speed.inputs import as_eve, crowded, in_filebeat, in_runs, in_tu
 MANY = 200
 """Entities."""
 
+_SHIFT = 29
+"""An alert's next copy goes to the entity this many further on, and so into another batch."""
 _BASELINE = (sys.executable, "-m", "benchmarks.afl")
 
 
 def scoring(bench: Bench) -> None:
-    _against_baseline(bench, "score", bench.test, bench.copies)
+    _against_baseline(bench, "score", bench.test, 3 * bench.copies)
 
 
 def long_requests(bench: Bench) -> None:
@@ -38,12 +40,13 @@ def envelopes(bench: Bench) -> None:
 
 
 def interleaving(bench: Bench) -> None:
-    copies = bench.copies // 2 + 1
+    copies = 2 * bench.copies
+    natives = bench.test[: len(bench.test) - (len(bench.test) - _SHIFT) % MANY]
     with crowded(bench.home, MANY) as (crowd, names):
-        alone = _of_one_entity(bench.test, copies)
+        alone = _of_one_entity(natives, copies)
         many, *others = _quickest(
             bench,
-            partial(score_us, crowd, in_turn(as_eve(bench.test, copies, names))),
+            partial(score_us, crowd, in_turn(as_eve(natives, copies, names))),
             partial(score_us, bench.home, alone),
             partial(score_us, crowd, alone),
         )
@@ -56,7 +59,7 @@ def _against_baseline(bench: Bench, name: str, natives: Sequence[Record], copies
     records = _of_one_entity(natives, copies)
     baseline, cost = _quickest(
         bench,
-        partial(cpu_us, _BASELINE, records[: max(len(natives), len(records) // 20)]),
+        partial(cpu_us, _BASELINE, records[: max(len(natives), len(records) // 30)]),
         partial(score_us, bench.home, records),
     )
     print(f"{name}: {cost:.1f} µs an alert, baseline {baseline:.0f}: {baseline / cost:.1f} times")
