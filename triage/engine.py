@@ -104,7 +104,7 @@ class Engine:
             (verdicts_of(drafts[kind], found.at(own), self.key, may_close, zds_parts), own)
             for kind, own in rows.items()
         ]
-        return Verdicts.merged(alerts, parts)
+        return next(Verdicts.merged([alerts], parts))
 
     def assess(self, alerts: Sequence[Alert]) -> Scores | None:
         """The scores behind the verdicts of some alerts of one kind; None if it has no model."""

@@ -5,11 +5,13 @@ entities take turns, many batches are gathered and sorted. Context is each entit
 verdict changes.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 
 from encoders.alert_columns import AlertColumns
+from encoders.columns import stacked_distinct
+from encoders.kernel import Ints
 from triage.verdicts import Verdicts
 
 _ALERTS_PER_ENTITY = 512
@@ -26,13 +28,18 @@ def scored_by_entity(
         if len(gathered) == 1:
             yield score(gathered[0])
             continue
-        alerts = AlertColumns.joined(gathered)
+        owners = stacked_distinct([batch.entity for batch in gathered]).places
+        runs = np.array_split(np.argsort(owners, kind="stable"), -(-len(owners) // _BATCH))
+        scored = ((score(_taken(gathered, rows)), rows) for rows in map(np.sort, runs))
+        yield from Verdicts.merged(gathered, scored)
         gathered.clear()
-        order = np.argsort(alerts.entity.places, kind="stable")
-        runs = np.array_split(order, -(-len(order) // _BATCH))
-        verdicts = Verdicts.merged(alerts, [(score(alerts.take(rows)), rows) for rows in runs])
-        for start in range(0, len(verdicts), _BATCH):
-            yield verdicts[start : start + _BATCH]
+
+
+def _taken(batches: Sequence[AlertColumns], rows: Ints) -> AlertColumns:
+    """Some rows, in rising order, of the batches as one. To join them would double the memory."""
+    starts = np.cumsum([0, *map(len, batches[:-1])])
+    each = zip(batches, starts, np.split(rows, rows.searchsorted(starts[1:])), strict=True)
+    return AlertColumns.joined([batch.take(own - start) for batch, start, own in each if len(own)])
 
 
 def _gathered(batches: Iterable[AlertColumns]) -> Iterator[list[AlertColumns]]:

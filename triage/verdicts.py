@@ -1,9 +1,10 @@
 """A batch of verdicts by column. A `Verdict` is made only for a row that somebody asks for."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 from typing import Any, overload
 
 import numpy as np
@@ -65,16 +66,16 @@ class Verdicts(Sequence[Verdict]):
         )
 
     @classmethod
-    def merged(cls, alerts: AlertColumns, parts: Sequence[tuple["Verdicts", Ints]]) -> "Verdicts":
-        """Each part comes with its rows among `alerts`."""
-        order = np.argsort(np.concatenate([rows for _, rows in parts]))
-
-        def whole(name: str) -> Any:
-            columns = [getattr(part, name) for part, _ in parts]
-            join: Any = stacked_distinct if isinstance(columns[0], Column) else np.concatenate
-            return join(columns).take(order)
-
-        return cls(alerts, *map(whole, cls.__match_args__[1:]))
+    def merged(
+        cls, batches: Sequence[AlertColumns], parts: Iterable[tuple["Verdicts", Ints]]
+    ) -> Iterator["Verdicts"]:
+        """Those of each batch. Each part comes with its rows among all the batches' alerts."""
+        names = cls.__match_args__[1:]
+        held = [(rows, *(getattr(part, name) for name in names)) for part, rows in parts]
+        rows, *columns = map(_joined, zip(*held, strict=True))
+        ends = list(accumulate(map(len, batches)))
+        for alerts, own in zip(batches, np.split(np.argsort(rows), ends), strict=False):
+            yield cls(alerts, *(column.take(own) for column in columns))
 
     def take(self, rows: Ints) -> "Verdicts":
         return Verdicts(*(getattr(self, name).take(rows) for name in self.__match_args__))
@@ -148,6 +149,10 @@ def parts_by_row(parts: Mapping[str, NDArray[Any]], count: int) -> NDArray[np.ob
         return np.full(count, UNSET, object)
     rows = np.array(list(parts.values()), float).round(DECIMALS).T.tolist()
     return np.array([dict(zip(parts, row, strict=True)) for row in rows], object)
+
+
+def _joined(parts: Sequence[Any]) -> Any:
+    return stacked_distinct(parts) if isinstance(parts[0], Column) else np.concatenate(parts)
 
 
 def _figure(value: float) -> float | None:

@@ -11,7 +11,7 @@ from benchmarks.speed import rest
 from benchmarks.speed.bench import Bench
 from benchmarks.speed.inputs import copy_of, grown
 from benchmarks.speed.score import envelopes, interleaving, long_requests, scoring
-from benchmarks.speed.streaming import crowding, sharing, steadiness, streaming
+from benchmarks.speed.streaming import crowding, noise, sharing, steadiness, streaming
 
 
 def start_up(bench: Bench) -> None:
@@ -46,7 +46,7 @@ def growing(bench: Bench) -> None:
 
 def main() -> None:
     of_score = (scoring, long_requests, envelopes, interleaving, start_up)
-    of_worker = (streaming, steadiness, crowding, sharing)
+    of_worker = (streaming, noise, steadiness, crowding, sharing)
     parts = {part.__name__: part for part in (*of_score, *of_worker, serving, refreshing, growing)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)

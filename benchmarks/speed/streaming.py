@@ -1,5 +1,6 @@
 """The parts that measure workers."""
 
+from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 from pkgutil import iter_modules
@@ -8,8 +9,9 @@ import numpy as np
 from sqlalchemy import func, select
 
 import service.store
+from benchmarks.commands import run
 from benchmarks.speed.bench import Bench, one_core, score_us
-from benchmarks.speed.inputs import Alerts, as_eve, crowded, in_runs
+from benchmarks.speed.inputs import Alerts, as_eve, as_noise, copy_of, crowded, in_runs
 from benchmarks.speed.score import MANY
 from benchmarks.speed.worker import Cost, workers
 from service.runtime.context import open_context
@@ -24,28 +26,26 @@ _PARTITIONS = 8
 
 def streaming(bench: Bench) -> None:
     """Two backlogs in a row. In the first, every case, incident and ticket is new."""
-    first, second = _backlogs(bench)
-    # Two virtual cores may be one real one, and a busy broker would then slow the worker's clock.
-    with one_core(), Kafka() as kafka:
-        score = min(score_us(bench.home, in_runs(first)) for _ in range(bench.turns))
-        print(f"score: {score:.1f} µs an alert")
-        for notified in (True, False):
-            print("with a webhook for each entity:" if notified else "with no destination:")
-            with workers(kafka, bench.home, first, notified=notified) as worker:
-                for alerts in (first, second):
-                    cost = worker.backlog(alerts)
-                    print(f"  {_told(cost)}; {cost.cpu_us / score:.2f} times score")
+    _against_score(bench, bench.home, _flood(bench), notified=(True, False))
+
+
+def noise(bench: Bench) -> None:
+    """The same for alerts that are 98% noise, with closing on."""
+    alerts = as_noise(bench.test, 4 * bench.copies * len(bench.test))
+    with copy_of(bench.home) as home:
+        run(home, "entities", "set", "--all", "--closing", "on")
+        _against_score(bench, home, alerts, notified=(True,))
 
 
 def steadiness(bench: Bench) -> None:
-    first, second = _backlogs(bench)
+    whole = _flood(bench)
+    first, second = _backlogs(whole)
     with Kafka() as kafka:
         with workers(kafka, bench.home, first) as worker:
             costs = [worker.backlog(first), worker.backlog(second)]
         top = max(cost.rate for cost in costs)
         print("with the broker on another core:", *map(_told, costs), sep="\n  ")
         print(f"top rate: {top:,.0f} alerts a second")
-        whole = {entity: [*first[entity], *second[entity]] for entity in first}
         longest = min(_LONGEST_SPAN, sum(map(len, whole.values())) / (top / 4) / 2)
         for rate, seconds in ((top / 4, longest), (_CALM_RATE, longest / 4)):
             with workers(kafka, bench.home, first) as worker:
@@ -101,9 +101,26 @@ def _moved(home: Path, postgres: Postgres) -> str:
     return url
 
 
-def _backlogs(bench: Bench) -> tuple[Alerts, Alerts]:
-    """As many alerts as `score` is measured on, and three times as many that follow them."""
-    alerts = as_eve(bench.test, 4 * bench.copies)
+def _against_score(bench: Bench, home: Path, alerts: Alerts, notified: Sequence[bool]) -> None:
+    first, second = _backlogs(alerts)
+    # Two virtual cores may be one real one, and a busy broker would then slow the worker's clock.
+    with one_core(), Kafka() as kafka:
+        score = min(score_us(home, in_runs(second)) for _ in range(bench.turns))
+        print(f"score: {score:.1f} µs an alert")
+        for each in notified:
+            print("with a webhook for each entity:" if each else "with no destination:")
+            with workers(kafka, home, first, notified=each) as worker:
+                for backlog in (first, second):
+                    cost = worker.backlog(backlog)
+                    print(f"  {_told(cost)}; {cost.cpu_us / score:.2f} times score")
+
+
+def _flood(bench: Bench) -> Alerts:
+    return as_eve(bench.test, 4 * bench.copies)
+
+
+def _backlogs(alerts: Alerts) -> tuple[Alerts, Alerts]:
+    """Each entity's first quarter, and the rest."""
     return (
         {entity: own[: len(own) // 4] for entity, own in alerts.items()},
         {entity: own[len(own) // 4 :] for entity, own in alerts.items()},
