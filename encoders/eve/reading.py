@@ -1,5 +1,6 @@
 """A reader that gives columns. It skims what it can, and leaves the rest to the general reader."""
 
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, tzinfo
@@ -109,9 +110,12 @@ class ColumnReader(Reader):
             self._templates = {}
         known = self._templates
         # Reading a skeleton costs more than reading a record, so it must have been seen twice.
+        # Equal ones may stand apart in `keys`.
+        unknown: Counter[tuple[bytes, int, bool]] = Counter()
         for key, count in zip(keys, np.bincount(places).tolist(), strict=True):
-            if count > 1 and key not in known:
-                known[key] = template_of(*key, self._by_shortcut)
+            if key not in known:
+                unknown[key] += count
+        known |= {k: template_of(*k, self._by_shortcut) for k, n in unknown.items() if n > 1}
         return Column(list(map(known.get, keys)), places)
 
     def _entities(
