@@ -44,9 +44,11 @@ class Text(NamedTuple):
         return [data[start:end] for start, end in pairwise(bounds)]
 
     def take(self, rows: Ints) -> "Text":
-        """The first few in their order are not copied."""
-        if len(rows) and rows[0] == 0 and rows[-1] == len(rows) - 1 and (np.diff(rows) == 1).all():
-            return Text(self.data[: self.offsets[len(rows)]], self.offsets[: len(rows) + 1])
+        """The first strings in their order are not copied, unless that would keep many more."""
+        count, offsets = len(rows), self.offsets
+        in_order = count and rows[-1] == count - 1 and (np.diff(rows) == 1).all()
+        if in_order and 2 * offsets[count] >= offsets[-1]:
+            return Text(self.data[: offsets[count]], offsets[: count + 1])
         offsets, data = take_rows(self.offsets, self.data, rows)
         return Text(data, offsets)
 

@@ -96,7 +96,7 @@ def routes(
 ) -> tuple[Bytes, Ints]:
     """Each alert's methods and paths, with `0` for each word that looks like an id."""
     # They are gathered first: in a loop that does little else, their cache misses overlap.
-    fields = np.flatnonzero((places == METHOD) | (places == PATH))
+    fields, firsts = _route_fields(places, bounds)
     paths, ends = np.empty(len(data), np.uint8), np.zeros(len(fields) + 1, np.int64)
     for number, field in enumerate(fields):
         node = nodes[leaves[field]]
@@ -104,7 +104,19 @@ def routes(
         ends[number + 1] = copy_blocks(data, node["start"], end, paths, ends[number])
     out, folded_ends = np.empty(ends[-1], np.uint8), np.zeros_like(ends)
     _fold_paths(paths, ends, out, folded_ends)
-    return out[: folded_ends[-1]], folded_ends[np.searchsorted(fields, bounds)]
+    return out[: folded_ends[-1]], folded_ends[firsts]
+
+
+@kernel
+def _route_fields(places: Bytes, bounds: Ints) -> tuple[Ints, Ints]:
+    """The fields that are methods or paths, and each alert's bounds among them."""
+    fields, firsts, count = np.empty(len(places) + 1, np.int64), np.zeros_like(bounds), 0
+    for alert in range(len(bounds) - 1):
+        for field in range(np.uint64(bounds[alert]), np.uint64(bounds[alert + 1])):
+            fields[np.uint64(count)] = field
+            count += (places[field] == METHOD) | (places[field] == PATH)
+        firsts[alert + 1] = count
+    return fields[:count], firsts
 
 
 @bare

@@ -131,7 +131,9 @@ def lines(notice: Notice, most: int = MOST_CASES) -> list[str]:
 
 def one_line(text: str, most: int = MOST_CHARACTERS) -> str:
     """Without line breaks, or the characters that hide or reorder text."""
-    visible = "".join(c if c.isprintable() else " " for c in text[: most + 1]).strip()
+    if not (visible := text[: most + 1]).isprintable():
+        visible = "".join(c if c.isprintable() else " " for c in visible)
+    visible = visible.strip()
     return visible[: most - 1] + "…" if len(text) > most else visible
 
 

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from benchmarks import afl
 from encoders.chunking import chunks, tokens
 from encoders.normalise import fold, normalise
+from encoders.text import Text
 
 seeded = settings(derandomize=True, deadline=None, max_examples=200)
 PIECES = [b"%", b"2", b"5", b"b", b"F", b"+", b"z", b" ", b"\xff", b"\0", b"0123abcd", b"77777777"]
@@ -59,3 +60,12 @@ def test_folding_keeps_only_the_shape_of_numbers(text):
     fold(array(text), out)
     plain = re.sub(rb"[0-9a-f]{16,}", lambda m: m[0] if m[0].isdigit() else b"f" * len(m[0]), text)
     assert out.tobytes() == re.sub(rb"[0-9]", b"0", plain)
+
+
+def test_a_few_strings_do_not_keep_their_whole_batch_in_memory():
+    text = Text.of([b"%03d" % number for number in range(100)])
+    for count, shared in ((1, False), (49, False), (50, True), (100, True)):
+        first = text.take(np.arange(count))
+        assert first.strings() == text.strings()[:count]
+        assert np.shares_memory(first.data, text.data) == shared
+    assert text.take(np.array([1, 0, 2])).strings() == [b"001", b"000", b"002"]
