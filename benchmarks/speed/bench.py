@@ -7,8 +7,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from benchmarks.commands import Record, learn, read, run, usage_of
 from benchmarks.speed.inputs import as_eve, as_labels, in_runs
+from service.config.home import flush_to_disk
 from tests.servers.triage import PROGRAM
 
 _FEW = 400
@@ -36,7 +39,7 @@ class Bench:
             learn(home, as_labels([*history, *waf[: len(waf) // 2]]))
             run(home, "entities", "set", "--all", "--known-noise", "on")
         # So that no figure includes compiling the kernels, or learning patterns.
-        score_us(home, in_runs(as_eve(test[::10], 1)))
+        cpu_us([score_of(home, in_runs(as_eve(test[::10], 1)))], 1)
         return cls(home, history, test, waf, *((3, 1) if quick else (20, 2)))
 
 
@@ -51,22 +54,31 @@ def one_core() -> Iterator[None]:
         os.sched_setaffinity(0, cores)
 
 
-def cpu_us(command: Sequence[str | Path], records: Sequence[bytes]) -> float:
-    """For one alert. Start-up is taken off by also running on a few.
+Trial = tuple[Sequence[str | Path], Sequence[bytes]]
+"""A command, and the records of the file to give it."""
 
-    That varies by tenths of a second, so give it many seconds' worth of records.
+
+def cpu_us(trials: Sequence[Trial], turns: int) -> list[float]:
+    """Of each, for one alert. They take turns, and start-up is taken off by also running on a few.
+
+    That varies by tenths of a second, so give them many seconds' worth of records.
     """
+    with tempfile.TemporaryDirectory() as folder, one_core():
+        runs, counts = [], []
+        for command, records in trials:
+            few = records[:: len(records) // _FEW]
+            counts.append(len(records) - len(few))
+            for own in (records, few):
+                path = Path(folder) / f"{len(runs)}.jsonl"
+                path.write_bytes(b"\n".join([*own, b""]))
+                flush_to_disk(path)  # Or the system would write it out beside the first turn.
+                runs.append([*command, path])
+        seconds = np.min(
+            [[usage_of(run).cpu_seconds for run in runs] for _ in range(turns)], axis=0
+        )
+    costs: list[float] = ((seconds[::2] - seconds[1::2]) / counts * 1e6).tolist()
+    return costs
 
-    def cpu_seconds(own: Sequence[bytes]) -> float:
-        with tempfile.NamedTemporaryFile(suffix=".jsonl") as file:
-            file.write(b"\n".join([*own, b""]))
-            file.flush()
-            return usage_of([*command, file.name]).cpu_seconds
 
-    with one_core():
-        few = records[:: len(records) // _FEW]
-        return (cpu_seconds(records) - cpu_seconds(few)) / (len(records) - len(few)) * 1e6
-
-
-def score_us(home: Path, records: Sequence[bytes], *options: str) -> float:
-    return cpu_us([*PROGRAM, "--home", home, "score", *options], records)
+def score_of(home: Path, records: Sequence[bytes], *options: str) -> Trial:
+    return [*PROGRAM, "--home", home, "score", *options], records

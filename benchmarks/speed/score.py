@@ -1,13 +1,10 @@
 """What `score` costs on one core. The two sides of each ratio take turns."""
 
 import sys
-from collections.abc import Callable, Sequence
-from functools import partial
-
-import numpy as np
+from collections.abc import Sequence
 
 from benchmarks.commands import Record
-from benchmarks.speed.bench import Bench, cpu_us, score_us
+from benchmarks.speed.bench import Bench, Trial, cpu_us, score_of
 from benchmarks.speed.inputs import as_eve, crowded, in_filebeat, in_runs, in_turn, with_tenant
 
 MANY = 200
@@ -19,7 +16,7 @@ _BASELINE = (sys.executable, "-m", "benchmarks.afl")
 
 
 def scoring(bench: Bench) -> None:
-    _against_baseline(bench, "score", bench.test, 3 * bench.copies)
+    _against_baseline(bench, "score", bench.test, 2 * bench.copies)
 
 
 def long_requests(bench: Bench) -> None:
@@ -27,13 +24,13 @@ def long_requests(bench: Bench) -> None:
 
 
 def envelopes(bench: Bench) -> None:
-    bare = _of_one_entity(bench.test, bench.copies // 2 + 1)
+    bare = _of_one_entity(bench.test, bench.copies)
     wrapped, named = list(map(in_filebeat, bare)), list(map(with_tenant, bare))
     plain, *costs = _quickest(
         bench,
-        partial(score_us, bench.home, bare),
-        partial(score_us, bench.home, wrapped),
-        partial(score_us, bench.home, named, "--entity-field", "tenant.name"),
+        score_of(bench.home, bare),
+        score_of(bench.home, wrapped),
+        score_of(bench.home, named, "--entity-field", "tenant.name"),
     )
     for name, cost in zip(("in Filebeat's envelope", "with an entity field"), costs, strict=True):
         print(f"{name}: {cost:.1f} µs, bare {plain:.1f}: {plain / cost:.2f} of the rate")
@@ -46,9 +43,9 @@ def interleaving(bench: Bench) -> None:
         alone = _of_one_entity(natives, copies)
         many, *others = _quickest(
             bench,
-            partial(score_us, crowd, in_turn(as_eve(natives, copies, names))),
-            partial(score_us, bench.home, alone),
-            partial(score_us, crowd, alone),
+            score_of(crowd, in_turn(as_eve(natives, copies, names))),
+            score_of(bench.home, alone),
+            score_of(crowd, alone),
         )
     print(f"{MANY} entities in turn: {many:.1f} µs")
     for name, one in zip(("its own filter", "as full a filter"), others, strict=True):
@@ -59,8 +56,8 @@ def _against_baseline(bench: Bench, name: str, natives: Sequence[Record], copies
     records = _of_one_entity(natives, copies)
     baseline, cost = _quickest(
         bench,
-        partial(cpu_us, _BASELINE, records[: max(len(natives), len(records) // 30)]),
-        partial(score_us, bench.home, records),
+        (_BASELINE, records[: max(len(natives), len(records) // 30)]),
+        score_of(bench.home, records),
     )
     print(f"{name}: {cost:.1f} µs an alert, baseline {baseline:.0f}: {baseline / cost:.1f} times")
 
@@ -69,6 +66,5 @@ def _of_one_entity(natives: Sequence[Record], copies: int) -> list[bytes]:
     return in_runs(as_eve(natives, copies, [natives[0]["entity"]]))
 
 
-def _quickest(bench: Bench, *measures: Callable[[], float]) -> list[float]:
-    turns = [[measure() for measure in measures] for _ in range(bench.turns)]
-    return np.min(turns, axis=0).tolist()
+def _quickest(bench: Bench, *trials: Trial) -> list[float]:
+    return cpu_us(trials, 2 * bench.turns)

@@ -10,7 +10,7 @@ from sqlalchemy import func, select
 
 import service.store
 from benchmarks.commands import run
-from benchmarks.speed.bench import Bench, one_core, score_us
+from benchmarks.speed.bench import Bench, cpu_us, one_core, score_of
 from benchmarks.speed.inputs import Alerts, as_eve, as_noise, copy_of, crowded, in_runs
 from benchmarks.speed.score import MANY
 from benchmarks.speed.worker import Cost, workers
@@ -105,7 +105,7 @@ def _against_score(bench: Bench, home: Path, alerts: Alerts, notified: Sequence[
     first, second = _backlogs(alerts)
     # Two virtual cores may be one real one, and a busy broker would then slow the worker's clock.
     with one_core(), Kafka() as kafka:
-        score = min(score_us(home, in_runs(second)) for _ in range(bench.turns))
+        [score] = cpu_us([score_of(home, in_runs(second))], bench.turns)
         print(f"score: {score:.1f} µs an alert")
         for each in notified:
             print("with a webhook for each entity:" if each else "with no destination:")
