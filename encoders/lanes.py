@@ -36,7 +36,7 @@ def add_row(
 ) -> None:
     """`target[into] += scale * source[row]`, for rows `width` long: a multiple of `LANES`.
 
-    The source is float32 or int8.
+    The source is float32, int16 or int8.
     """
     for column in range(0, width, LANES):
         to, start = np.int64(into) * width + column, np.int64(row) * width + column
@@ -44,7 +44,7 @@ def add_row(
 
 
 @inlined
-def add_pair(target: Floats, into: int, source: Floats, row: int, scale: np.float32) -> None:
+def add_pair(target: Floats, into: int, source: NDArray[Any], row: int, scale: np.float32) -> None:
     """`add_row` for rows of two."""
     _add_two(target, 2 * np.int64(into), source, 2 * np.int64(row), np.float32(scale))
 
@@ -72,7 +72,8 @@ def aligned(table: Floats) -> Floats:
 
 def _adder(lanes: int) -> Any:
     def type_add(_: Any, target: Any, to: Any, source: Any, start: Any, scale: Any) -> Any:
-        contiguous, known = target.layout == source.layout == "C", (types.float32, types.int8)
+        contiguous = target.layout == source.layout == "C"
+        known = (types.float32, types.int16, types.int8)
         if contiguous and target.dtype == types.float32 and source.dtype in known:
             return types.void(target, to, source, start, scale), partial(_emit_add, lanes)
         return None

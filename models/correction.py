@@ -7,6 +7,7 @@ entity's policy. The other is of its worst window, and learns what the entity's 
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from encoders.circumstances import SLOTS
 from encoders.features import Windows
@@ -29,6 +30,30 @@ _DENSE_SCALE = 0.3
 _CIRCUMSTANCE_SCALE = np.float32(0.15)
 _WINDOW_SCALE = np.float32(0.4)
 _KNEE, _SLOPE_PAST_KNEE = 3.0, 0.1
+
+_Steps = NDArray[np.int16]
+
+
+class Pair(NamedTuple):
+    """Two corrections side by side, for the cache misses of one.
+
+    They are most of a profile, so they are held in 16 bits. That moves a logit by about 0.0002.
+    """
+
+    steps: _Steps
+    step: np.float32
+    """A power of two, so that rounding a second time changes nothing."""
+
+    @classmethod
+    def of(cls, columns: Floats) -> "Pair":
+        if not np.isfinite(largest := np.abs(columns).max(initial=1)):
+            raise ValueError("a correction is not a number")
+        step = np.float32(2 ** np.ceil(np.log2(largest / np.float64(np.iinfo(np.int16).max))))
+        return cls(np.rint(columns / step).astype(np.int16, order="C"), step)
+
+    @property
+    def columns(self) -> Floats:
+        return np.asarray(self.steps * self.step, np.float32)
 
 
 class Inputs(NamedTuple):
@@ -95,7 +120,7 @@ def fit(inputs: Inputs, examples: WindowExamples, size: int) -> Floats:
 def apply(coefficients: Floats, inputs: Inputs, rows: Ints) -> Floats:
     """The corrected logits of the alerts `rows`."""
     logits, terms = np.empty((len(inputs.dense), 2), np.float32), scratch_for(inputs)
-    apply_pair(np.column_stack([coefficients] * 2), inputs, rows, 0, terms, logits)
+    apply_pair(Pair.of(np.column_stack([coefficients] * 2)), inputs, rows, 0, terms, logits)
     return np.asarray(logits[rows, 0])
 
 
@@ -104,9 +129,9 @@ def scratch_for(inputs: Inputs) -> Floats:
 
 
 def apply_pair(
-    pair: Floats, inputs: Inputs, rows: Ints, owner: int, terms: Floats, out: Floats
+    pair: Pair, inputs: Inputs, rows: Ints, owner: int, terms: Floats, out: Floats
 ) -> None:
-    """Write the alerts' logits under both columns of `pair`, for the cache misses of one.
+    """Write the alerts' logits under both corrections.
 
     `terms` keeps each window's two terms and whose they are, since most windows repeat.
     """
@@ -116,45 +141,41 @@ def apply_pair(
 
 @bare
 def _write_other_terms(
-    pair: Floats, inputs: Inputs, rows: Ints, owner: int, terms: Floats, out: Floats
+    pair: Pair, inputs: Inputs, rows: Ints, owner: int, terms: Floats, out: Floats
 ) -> None:
     """Of each alert's worst window, its circumstances and its traits."""
-    circumstances = BUCKETS + inputs.dense.shape[1]
+    (steps, step), traits = pair, inputs.dense.shape[1]
+    of_circumstances, of_windows = steps[BUCKETS + traits :], steps[BUCKETS + traits + SLOTS :]
     for row in rows:
         one = other = np.float32(-np.inf)
         for window in inputs.members[inputs.bag_bounds[row] : inputs.bag_bounds[row + 1]]:
             if terms[window, 2] != owner:
-                own = _sums(
-                    pair[circumstances + SLOTS :],
-                    inputs.window_bounds,
-                    inputs.window_buckets,
-                    window,
-                )
-                for column in range(2):
-                    terms[window, column] = (
-                        inputs.priors[window] + own[column] * inputs.window_scales[window]
-                    )
+                own = _sums(of_windows, inputs.window_bounds, inputs.window_buckets, window)
+                prior, scale = inputs.priors[window], inputs.window_scales[window] * step
+                terms[window, 0], terms[window, 1] = prior + own[0] * scale, prior + own[1] * scale
                 terms[window, 2] = owner
             one, other = max(one, terms[window, 0]), max(other, terms[window, 1])
-        own = _sums(pair[circumstances:], inputs.circumstance_bounds, inputs.circumstances, row)
-        one, other = one + own[0] * _CIRCUMSTANCE_SCALE, other + own[1] * _CIRCUMSTANCE_SCALE
-        for column in range(inputs.dense.shape[1]):
-            one += pair[BUCKETS + column, 0] * inputs.dense[row, column]
-            other += pair[BUCKETS + column, 1] * inputs.dense[row, column]
+        own = _sums(of_circumstances, inputs.circumstance_bounds, inputs.circumstances, row)
+        scale = _CIRCUMSTANCE_SCALE * step
+        one, other = one + own[0] * scale, other + own[1] * scale
+        for column in range(traits):
+            scale = inputs.dense[row, column] * step
+            one += steps[BUCKETS + column, 0] * scale
+            other += steps[BUCKETS + column, 1] * scale
         out[row, 0], out[row, 1] = one, other
 
 
 @bare
-def _add_vector_terms(pair: Floats, vectors: SplitVectors, rows: Ints, out: Floats) -> None:
+def _add_vector_terms(pair: Pair, vectors: SplitVectors, rows: Ints, out: Floats) -> None:
     bounds, buckets, values, shared, owns, scales = vectors
     part, common = -1, (np.float32(0), np.float32(0))
     for row in rows:
         if shared[row] != part:
             part = shared[row]
-            common = _products(pair, bounds, buckets, values, part)
-        own = _products(pair, bounds, buckets, values, owns[row])
-        out[row, 0] += (common[0] + own[0]) * scales[row]
-        out[row, 1] += (common[1] + own[1]) * scales[row]
+            common = _products(pair.steps, bounds, buckets, values, part)
+        own = _products(pair.steps, bounds, buckets, values, owns[row])
+        out[row, 0] += (common[0] + own[0]) * scales[row] * pair.step
+        out[row, 1] += (common[1] + own[1]) * scales[row] * pair.step
 
 
 def _priors(readout: Readout) -> Floats:
@@ -175,13 +196,13 @@ def _one_empty_window_each(logits: Floats) -> WindowScores:
 
 
 @inlined
-def _sums(pair: Floats, bounds: Ints, buckets: Buckets, row: int) -> tuple[np.float32, np.float32]:
+def _sums(pair: _Steps, bounds: Ints, buckets: Buckets, row: int) -> tuple[np.float32, np.float32]:
     return _products(pair, bounds, buckets, None, row)
 
 
 @inlined
 def _products(
-    pair: Floats, bounds: Ints, buckets: Buckets, values: Floats | None, row: int
+    pair: _Steps, bounds: Ints, buckets: Buckets, values: Floats | None, row: int
 ) -> tuple[np.float32, np.float32]:
     """A sparse row times both columns. Four sums grow side by side, so that none waits."""
     sums, at, end = new_sum(), np.uint64(bounds[row]), np.uint64(bounds[row + 1])

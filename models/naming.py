@@ -61,7 +61,9 @@ class Naming:
         """Each bucket's row of weights; the buckets that have none share a last row of zeros."""
         slots = np.full(BUCKETS, min(len(self.buckets), BUCKETS - 1), np.uint16)
         slots[self.buckets] = np.arange(len(self.buckets))
-        return slots, np.pad(self.weights, ((0, 1), (0, 0)))
+        padded = np.pad(self.weights, ((0, 1), (0, 0)))
+        vars(self)["weights"] = padded[:-1]  # The same, and held only once.
+        return slots, padded
 
 
 def _fit(vectors: Vectors, numbers: Ints) -> Floats:

@@ -14,6 +14,7 @@ from filters.budget import certify
 from filters.clustering import Trial, find_clusters
 from filters.precedents import DISPUTED, Precedents, opinions_of
 from models.bundle import Bundle
+from models.correction import Pair
 from models.familiarity import Labelled, holders
 from models.guard import Habits
 from models.lessons import Lessons
@@ -42,9 +43,10 @@ def fit_profile(bundle: Bundle, labels: Sequence[Label], rest: Iterable[Label] =
 
     certifying = np.flatnonzero([label.fold == "certify" for label in labels])
     blind = lessons.fit(~(lessons.attack & np.isin(episodes, episodes[certifying])), planted=False)
+    corrections = Pair.of(np.column_stack([lessons.fit(np.ones_like(lessons.attack)), blind]))
     days = np.array([label.day.toordinal() if label.day else 0 for label in labels], np.int64)
     certificate = certify(
-        lessons.scores(blind)[certifying],
+        lessons.scores(corrections.columns[:, 1])[certifying],
         episodes[certifying],
         days[certifying],
         [labels[at].alert.evidence_kind for at in certifying],
@@ -61,7 +63,7 @@ def fit_profile(bundle: Bundle, labels: Sequence[Label], rest: Iterable[Label] =
     )
     return Profile(
         summary,
-        np.column_stack([lessons.fit(np.ones_like(lessons.attack)), blind]),
+        corrections,
         Naming.fit(lessons.readout.vectors.whole(), labels),
         confusing,
         inventory.precedents,

@@ -7,12 +7,12 @@ from msgspec import Struct
 
 from alerts.alert import Kind
 from alerts.errors import TriageError
-from encoders.kernel import Floats
 from filters.budget import Certificate
 from filters.clustering import Cluster
 from filters.clusters import ClusterFilter
 from filters.precedents import Precedents
 from models.bundle import OutdatedError
+from models.correction import Pair
 from models.familiarity import Labelled
 from models.guard import Habits
 from models.naming import Naming
@@ -46,8 +46,8 @@ class _Note(Struct):
 @dataclass(frozen=True, eq=False)
 class Profile:
     summary: Summary
-    corrections: Floats
-    """Two columns. The first is fitted to every label, and gives `p_attack`. The second is blind
+    corrections: Pair
+    """The first is fitted to every label, and gives `p_attack`. The second is blind
     to the certify fold, which can so test the closing score that it gives."""
     naming: Naming
     filter: ClusterFilter
@@ -75,7 +75,7 @@ class Profile:
     def to_bytes(self) -> bytes:
         return pack(
             _Note(FORMAT, self.summary, sorted(self.rule_ids), self.naming.families),
-            corrections={"both": self.corrections},
+            corrections={"both": self.corrections.columns},
             naming={"buckets": self.naming.buckets, "weights": self.naming.weights},
             filter=asdict(self.filter),
             precedents=vars(self.precedents),
@@ -99,7 +99,7 @@ class Profile:
                 raise ValueError(f"it has format {note.format}; this release reads {FORMAT}")
             profile = cls(
                 note.summary,
-                groups["corrections"]["both"],
+                Pair.of(groups["corrections"]["both"]),
                 Naming(note.families, **groups["naming"]),
                 ClusterFilter(**groups["filter"]),
                 Precedents(**groups["precedents"]),

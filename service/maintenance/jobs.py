@@ -33,7 +33,8 @@ def jobs(context: Context, live: Live) -> list[Job]:
 
 def _refreshing(name: str, large: bool) -> Job:
     run, pending = partial(profiles.refresh_stale, large=large), partial(profiles.due, large=large)
-    return Job(name, 0.5, run, pending)
+    # Each look for work is a query, and a large fit takes many seconds anyway.
+    return Job(name, 4 if large else 0.5, run, pending)
 
 
 @contextmanager

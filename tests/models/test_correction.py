@@ -38,7 +38,16 @@ def test_two_corrections_at_once_are_each_alone_whoever_shared_their_windows(bun
     inputs, rows = Inputs.of(readout), np.array([1, 4, 6])
     theirs, ours = np.random.default_rng(0).normal(size=(2, correction.size_of(readout), 2))
     terms, both = correction.scratch_for(inputs), np.zeros((7, 2), np.float32)
-    correction.apply_pair(theirs.astype("f"), inputs, np.array([0, 2]), 0, terms, both)
-    correction.apply_pair(ours.astype("f"), inputs, rows, 1, terms, both)
+    correction.apply_pair(correction.Pair.of(theirs), inputs, np.array([0, 2]), 0, terms, both)
+    correction.apply_pair(correction.Pair.of(ours), inputs, rows, 1, terms, both)
     for column, logits in zip(ours.T.astype("f"), both.T, strict=True):
         assert logits[rows] == pytest.approx(correction.apply(column, inputs, rows), abs=1e-4)
+
+
+@pytest.mark.parametrize("largest", [0, 0.3, 7.9999, 8, 3000])
+def test_rounding_to_16_bits_is_close_and_happens_once(largest):
+    columns = np.random.default_rng(0).uniform(-largest, largest, (500, 2)).astype("f")
+    columns[0] = largest, -largest
+    rounded = correction.Pair.of(columns).columns
+    assert np.abs(rounded - columns).max() <= max(largest, 1) / 32767
+    assert (correction.Pair.of(rounded).columns == rounded).all()
