@@ -191,3 +191,20 @@ def test_an_incident_leads_the_queue_has_a_timeline_and_is_decided_whole(page, c
     page.keyboard.press("Escape")
     shown(page, other)
     expect(page.locator(".case")).to_have_count(1)
+
+
+@pytest.mark.parametrize("focused", ["button[type=button]", "input[name=family]"])
+def test_a_key_straight_after_a_cancelled_dialog_counts(page, context, three, focused):
+    sign_in(page, context, "/queue")
+    shown(page, three[0])
+    page.keyboard.press("a")
+    # Without letting the browser draw a frame between the click and the key.
+    page.get_by_role("dialog").locator(focused).evaluate("""async (control) => {
+        control.focus();
+        control.form.querySelector("button[type=button]").click();
+        for (let turn = 0; turn < 10; turn++) await null;
+        const press = new KeyboardEvent("keydown", { key: "f", bubbles: true });
+        document.activeElement.dispatchEvent(press);
+    }""")
+    shown(page, three[1])
+    assert made(context) == {three[0]: "false_positive"}

@@ -36,7 +36,7 @@ export function confirm(subjects, outcome) {
   const family = attack && familyInput(items);
   const [only] = subjects.length === 1 ? subjects : [];
   const { promise, resolve } = Promise.withResolvers();
-  const element = dialog(attack ? `Call ${describe(subjects)} an attack` : `Decide ${describe(subjects)} again?`, [
+  dialog(attack ? `Call ${describe(subjects)} an attack` : `Decide ${describe(subjects)} again?`, [
     decided.length && notice("review", `${earlier(decided)} This replaces that with “${OUTCOMES[outcome]}”.`),
     attack && items.some(({ lane }) => lane === "close") && notice("escalate",
       "These alerts were closed. Closing will be suspended until an admin resumes it."),
@@ -47,8 +47,8 @@ export function confirm(subjects, outcome) {
     confirm: attack ? "Confirm attack" : "Replace the decision",
     danger: true,
     submit: (values) => resolve({ family: values.family?.trim() || null }),
+    closed: () => resolve(null),
   });
-  element.addEventListener("close", () => resolve(null));
   if (family) family.select();
   return promise;
 }

@@ -28,9 +28,15 @@ export async function attempt(action) {
 
 /**
  * `submit` gets the form's values. If it throws, the dialog stays open and says why.
- * Without `confirm`, the dialog only informs.
+ * Without `confirm`, the dialog only informs. `closed` runs when it goes, whichever way.
  */
-export function dialog(title, body, { confirm, danger = false, submit } = {}) {
+export function dialog(title, body, { confirm, danger = false, submit, closed } = {}) {
+  // The browser's "close" event waits for the next frame, and a key pressed before it would be lost.
+  const close = () => {
+    element.close();
+    element.remove();
+    closed?.();
+  };
   const problem = h("p.problem", { role: "alert" });
   const button = confirm && h(danger ? "button.danger" : "button.primary", confirm);
   const onsubmit = async (event) => {
@@ -38,15 +44,14 @@ export function dialog(title, body, { confirm, danger = false, submit } = {}) {
     button.disabled = true;
     try {
       await submit(Object.fromEntries(new FormData(event.target)));
-      element.close();
+      close();
     } catch (error) {
       fill(problem, error.message);
     }
     button.disabled = false;
   };
-  const cancel = h("button", { type: "button", onclick: () => element.close() },
-    confirm ? "Cancel" : "Close");
-  const element = h("dialog", { "aria-label": title, onclose: () => element.remove() },
+  const cancel = h("button", { type: "button", onclick: close }, confirm ? "Cancel" : "Close");
+  const element = h("dialog", { "aria-label": title, oncancel: close, onclose: close },
     h("form.stack", { onsubmit }, h("h2.clamp", title), body, problem, h("footer.row", cancel, button)));
   document.body.append(element);
   element.showModal();
