@@ -72,7 +72,7 @@ class Consumer(ConsumerRebalanceListener):  # type: ignore[misc]
     def on_partitions_assigned(self, assigned: Collection[TopicPartition]) -> None:
         log.info("joined the group", partitions=len(assigned))
         self.joined = True
-        self.positions, self.holds = {}, {}
+        self.positions, self.holds, self.client.unasked_at = {}, {}, {}
         self.client.pause(*assigned)
         for partition in assigned:
             # Never fetched. It keeps aiokafka from raising that the group has no offset yet.
@@ -153,9 +153,12 @@ class Consumer(ConsumerRebalanceListener):  # type: ignore[misc]
         return {p: max(0, end - self.positions[p]) for p, end in ends.items() if end is not None}
 
     def silences(self) -> dict[TopicPartition, float]:
-        """Seconds since each partition's broker last answered a fetch, with or without records."""
-        now, heard = time.time(), self.client.last_poll_timestamp
-        return {p: now - max((heard(p) or 0) / 1000, self._positioned_at) for p in self.running()}
+        """Seconds for which each partition's broker has owed an answer, with or without records."""
+        now, heard, unasked = time.time(), self.client.last_poll_timestamp, self.client.unasked_at
+        return {
+            p: now - max((heard(p) or 0) / 1000, unasked.get(p, 0), self._positioned_at)
+            for p in self.running()
+        }
 
     def running(self) -> set[TopicPartition]:
         positioned = self.positioned

@@ -46,7 +46,7 @@ class FetchedRuns:
 
     def __init__(self, data: bytes, aborted: Iterable[tuple[int, int]], offset: int) -> None:
         """`aborted` has the producer and the first offset of each aborted transaction."""
-        self.next_fetch_offset = offset
+        self.next_fetch_offset, self.size = offset, len(data)
         self._runs = _runs(data, aborted, offset)
 
     def __iter__(self) -> "FetchedRuns":
