@@ -1,5 +1,7 @@
 """What a person does in every test."""
 
+from urllib.parse import urlsplit
+
 from playwright.sync_api import expect
 
 from service.access import tokens
@@ -12,6 +14,18 @@ def sign_in(page, context, path, role="admin", entity=None, name="Ana"):
     button(page, "Sign in").click()
     expect(page.get_by_role("navigation")).to_be_visible()
     return token
+
+
+def outages(page):
+    """Returns a set: the paths in it do not answer. Call it before the page loads, since a request
+    can slip past a route that has only just been set."""
+    down = set()
+
+    def answer(route):
+        return route.abort() if urlsplit(route.request.url).path in down else route.continue_()
+
+    page.route("**/v1/**", answer)
+    return down
 
 
 def button(page, name):

@@ -69,15 +69,21 @@ def test_undo_on_a_cases_page_leaves_the_rest_of_a_batch(page, context, three):
 def test_a_batch_whose_answer_is_lost_can_be_sent_again_and_counts_once(page, context):
     for entity in ("e", "f"):
         file(context, judged(entity=entity))
-    sign_in(page, context, "/queue")
+    answers_to_lose = set()
 
-    def lose_the_answer(route):
+    def maybe_lose_the_answer(route):
+        if route.request.method not in answers_to_lose:
+            return route.continue_()
+        answers_to_lose.clear()
         route.fetch()
-        route.abort()
+        return route.abort()
 
+    # Before the page loads: a request can slip past a route that has only just been set.
+    page.route(re.compile("/v1/decisions"), maybe_lose_the_answer)
+    sign_in(page, context, "/queue")
     page.get_by_label("Select all").check()
-    for key, waiting in (("f", 0), ("u", 2)):
-        page.route(re.compile("/v1/decisions"), lose_the_answer, times=1)
+    for key, method, waiting in (("f", "POST", 0), ("u", "DELETE", 2)):
+        answers_to_lose.add(method)
         page.keyboard.press(key)
         button(page, "Try again").click()
         expect(page.locator(".toast")).to_contain_text("2 cases")

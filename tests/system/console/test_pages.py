@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 from service.access import tokens
 from service.store import gaps, runs
 from tests.service.homes import alerts, scored
-from tests.system.console.steps import button, sign_in
+from tests.system.console.steps import button, outages, sign_in
 
 
 def test_signing_in_and_out(page, context):
@@ -27,6 +27,7 @@ def test_signing_in_and_out(page, context):
 
 def test_every_page_loads_or_says_why_not(page, context):
     scored(context, alerts(traffic="log4shell"))
+    down = outages(page)
     sign_in(page, context, "/")
     for path, text in [
         ("/overview", "Alerts by action"),
@@ -37,10 +38,10 @@ def test_every_page_loads_or_says_why_not(page, context):
     ]:
         page.goto(f"/#{path}")
         expect(page.locator("main")).to_contain_text(text)
-    page.route("**/v1/queue*", lambda route: route.abort())
+    down.add("/v1/queue")
     page.goto("/#/queue")
     expect(page.get_by_role("alert")).to_contain_text("The server does not answer")
-    page.unroute_all()
+    down.clear()
     expect(page.locator(".case").first).to_be_visible()
 
 

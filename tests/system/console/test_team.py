@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from service.cases import decisions
 from tests.cases import file, judged
-from tests.system.console.steps import button, glance, shown, sign_in
+from tests.system.console.steps import button, glance, outages, shown, sign_in
 
 
 @pytest.fixture
@@ -34,10 +34,12 @@ def call_it_an_attack(page):
     expect(page.locator(".toast")).to_contain_text("Attack")
 
 
-def test_a_page_that_has_not_caught_up_cannot_overwrite(both, context):
+def test_a_page_that_has_not_caught_up_cannot_overwrite(both, context, case):
     ana, ben = both
-    ben.route("**/v1/changes", lambda route: route.abort())
-    ben.route("**/v1/queue*", lambda route: route.abort())
+    down = outages(ben)
+    ben.reload()
+    shown(ben, case)
+    down.update(["/v1/changes", "/v1/queue"])
     call_it_an_attack(ana)
     button(ben, "False positive").click()
     expect(ben.locator(".toast")).to_contain_text("Nothing was decided")
