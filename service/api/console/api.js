@@ -4,6 +4,7 @@ const ROLES = ["viewer", "analyst", "admin"];
 
 /** Who is signed in: name, actor, role, roles, entities and csrf. */
 export const session = {};
+let signingOut = false;
 
 export const seesAll = () => session.entities === null;
 export const isOwner = () => seesAll() && session.role === "admin";
@@ -19,7 +20,7 @@ export const ofEntity = (entity, rest = "") => `/entities/${encodeURIComponent(e
 
 /** `body` is a file, or a value to send as JSON. An error has a `status` if the server answered. */
 export async function call(method, path, body, headers = {}) {
-  const file = body instanceof Blob;
+  const [file, { csrf }] = [body instanceof Blob, session];
   const unanswered = () => {
     throw new Error("The server does not answer.");
   };
@@ -28,13 +29,15 @@ export async function call(method, path, body, headers = {}) {
     cache: "no-store",
     headers: {
       "Content-Type": file ? "application/octet-stream" : "application/json",
-      "X-CSRF-Token": session.csrf,
+      "X-CSRF-Token": csrf,
       ...headers,
     },
     body: file ? body : body && JSON.stringify(body),
   }).catch(unanswered);
   if (response.ok) return response.status === 204 ? null : response.json().catch(unanswered);
-  if (response.status === 401 && session.role) dispatchEvent(new Event("signed-out"));
+  // A poll may be refused in the middle of signing out, or be answered after the next sign-in.
+  const isNews = session.role && session.csrf === csrf && !signingOut;
+  if (response.status === 401 && isNews) dispatchEvent(new Event("signed-out"));
   const answer = await response.json().catch(() => null);
   const detail = answer?.detail ?? `the server answered ${response.status}`;
   // The server names a field as REST spells it.
@@ -44,6 +47,18 @@ export async function call(method, path, body, headers = {}) {
 
 export async function signIn(token) {
   Object.assign(session, await call("POST", "/session", null, { Authorization: `Bearer ${token}` }));
+}
+
+/** A session that has ended already is no failure. */
+export async function signOut() {
+  signingOut = true;
+  try {
+    await call("DELETE", "/session");
+  } catch (error) {
+    if (error.status !== 401) throw error;
+  } finally {
+    signingOut = false;
+  }
 }
 
 export async function resume() {

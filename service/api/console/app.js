@@ -1,6 +1,6 @@
 // Signs in, draws the frame, and shows the page that the address names.
 
-import { call, get, resume, session, signIn } from "./api.js";
+import { get, resume, session, signIn, signOut } from "./api.js";
 import { fill, h } from "./dom.js";
 import { accessPage } from "./pages/access.js";
 import { casePage } from "./pages/case.js";
@@ -39,7 +39,7 @@ let view = new View();
 function enter() {
   frame = new View();
   const page = h("div.page.stack");
-  const side = sidebar(frame, () => attempt(() => call("DELETE", "/session").then(() => leave())));
+  const side = sidebar(frame, () => attempt(() => signOut().then(() => leave())));
   const route = (event) => {
     const [path, search] = (location.hash.slice(1) || "/").split("?");
     const [pattern, section, draw] = ROUTES.find(([candidate]) => candidate.test(path));

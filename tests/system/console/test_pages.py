@@ -25,6 +25,26 @@ def test_signing_in_and_out(page, context):
     expect(page.get_by_role("alert")).to_contain_text("Your session has ended")
 
 
+def test_a_poll_that_is_refused_while_signing_out_is_no_ended_session(page, context):
+    held = []
+
+    def hold_the_answer(route):
+        if route.request.method != "DELETE":
+            return route.continue_()
+        return held.append((route, route.fetch()))
+
+    page.route("**/v1/session", hold_the_answer)
+    sign_in(page, context, "/queue")
+    button(page, "Sign out").click()
+    # There is a second only if the first has left the page as it was.
+    for _ in range(2):
+        page.wait_for_event("response", lambda r: r.status == 401 and r.url.endswith("/changes"))
+    [(route, answer)] = held
+    route.fulfill(response=answer)
+    expect(page.get_by_label("Access token")).to_be_visible()
+    expect(page.get_by_text("Your session has ended")).to_have_count(0)
+
+
 def test_every_page_loads_or_says_why_not(page, context):
     scored(context, alerts(traffic="log4shell"))
     down = outages(page)
